@@ -1,0 +1,68 @@
+"""Columns from Arrow arrays, which is also how pandas columns and stored files are read."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from estimators.data.column import LARGEST_EXACT, Column, from_cells, from_levels, merge_levels
+
+CATEGORY_KEY = b"fitwire.category"
+"""Field metadata on a dictionary column whose order means something. JSON: `{}`, or `{"codes": [...]}` for labels."""
+
+
+def from_arrow(field: Any, array: Any) -> Column:
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    kind = array.type
+    if pa.types.is_boolean(kind):
+        return Column(_floats(array), "boolean")
+    if pa.types.is_floating(kind) or pa.types.is_null(kind):
+        return Column(_floats(array))
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        values = _floats(array)
+        fractional = pa.types.is_decimal(kind) and kind.scale > 0
+        if fractional or kind.bit_width < 64 or not (np.abs(values) >= LARGEST_EXACT).any():
+            return Column(values)
+        array = array.cast(pa.string())
+    elif pa.types.is_nested(kind):
+        return from_cells(field.name, array.to_pylist())
+    encoded = array if pa.types.is_dictionary(kind) else array.dictionary_encode()
+    indices = encoded.indices.cast(pa.int32())
+    positions = (pc.fill_null(indices, -1) if indices.null_count else indices).to_numpy()
+    distinct = encoded.dictionary.to_pylist()
+    if encoded.type.ordered or CATEGORY_KEY in (field.metadata or {}):
+        file_codes = json.loads((field.metadata or {}).get(CATEGORY_KEY, "{}")).get("codes")
+        levels = [_plain_level(level) for level in distinct]
+        return Column(positions, "category", levels, encoded.type.ordered or bool(file_codes), file_codes)
+    codes, levels = merge_levels(positions, [None if level is None else _plain_level(level) for level in distinct])
+    if pa.types.is_date(encoded.type.value_type) or pa.types.is_timestamp(encoded.type.value_type):
+        return Column(codes, "date", levels)
+    return from_levels(codes, levels)
+
+
+def from_series(name: str, series: Any) -> Column:
+    """Read a pandas column. A categorical keeps the order of its categories."""
+    if series.dtype == object:
+        return from_cells(name, series.where(series.notna(), None).tolist())
+    if series.dtype == "category":
+        levels = [_plain_level(level) for level in series.cat.categories.tolist()]
+        return Column(series.cat.codes.to_numpy(np.intp), "category", levels, series.cat.ordered)
+    if series.dtype == np.float64:
+        return Column(series.to_numpy())
+    array = pa.array(series)
+    return from_arrow(pa.field(name, array.type), array)
+
+
+def _floats(array: Any) -> Any:
+    return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _plain_level(level: Any) -> Any:
+    if isinstance(level, float) and level.is_integer():
+        return int(level)
+    if isinstance(level, bool | int | float | str):
+        return level
+    return level.isoformat().removesuffix("T00:00:00") if hasattr(level, "isoformat") else str(level)
