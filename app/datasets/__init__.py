@@ -1,0 +1,1 @@
+"""Data that requests name instead of sending: samples, uploads and Parquet sources."""

@@ -1,0 +1,81 @@
+"""A table's columns in brief, as the estimators will read them."""
+
+import math
+from heapq import nsmallest
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.schemas.datasets import ColumnDescription, Dataset
+from estimators.arrays import Level
+from estimators.data.arrow import from_arrow
+from estimators.data.column import Column, plain_number
+from estimators.errors import quoted
+from estimators.replies import Note
+
+PREVIEW_ROWS = 10
+LEVELS_SHOWN = 50
+LONGEST_TEXT = 200
+
+
+def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Dataset:
+    columns, preview, notes = [], {}, list(notes)
+    for field, array in zip(table.schema, table.columns, strict=True):
+        if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
+            # Reading every distinct moment would be slow, and the two ends say enough.
+            ends = from_arrow(field, pa.array(pc.min_max(array).values(), field.type))
+            description = ColumnDescription(name=field.name, type="date", missing=array.null_count)
+            description.range = _cells(ends) if array.null_count < len(array) else None
+            first_rows = from_arrow(field, array.slice(0, PREVIEW_ROWS))
+        else:
+            column = from_arrow(field, array)
+            description = _describe_column(field.name, column)
+            first_rows = column.take(slice(PREVIEW_ROWS))
+            if column.kind == "mixed":
+                notes.append(_stray_text(field.name, column))
+        columns.append(description)
+        preview[field.name] = _cells(first_rows)
+    return Dataset(id=identifier, name=name, rows=table.num_rows, columns=columns, notes=notes, preview=preview)
+
+
+def _describe_column(name: str, column: Column) -> ColumnDescription:
+    description = ColumnDescription(name=name, type=column.kind, missing=int(column.missing().sum()))
+    if column.kind == "number" and column.levels is None:
+        finite = column.values[np.isfinite(column.values)]
+        if len(finite):
+            description.range = [plain_number(float(finite.min())), plain_number(float(finite.max()))]
+        return description
+    codes, levels = column.coded()
+    present: list[Any] = [levels[i] for i in np.flatnonzero(np.bincount(codes + 1)[1:]).tolist()]
+    if column.kind in ("number", "mixed"):
+        numbers = [level for level in present if not isinstance(level, str)]
+        description.range = [_shown(min(numbers)), _shown(max(numbers))] if numbers else None
+    else:
+        first = present[:LEVELS_SHOWN] if column.kind == "category" else nsmallest(LEVELS_SHOWN, present)
+        description.levels = [_shown(level) for level in first]
+        description.level_count = len(present)
+    return description
+
+
+def _cells(column: Column) -> list[Level | None]:
+    codes, levels = column.coded()
+    return [None if code < 0 else _shown(levels[code]) for code in codes]
+
+
+def _shown(level: Level) -> Level:
+    if isinstance(level, str) and len(level) > LONGEST_TEXT:
+        return level[:LONGEST_TEXT] + "..."
+    return str(level) if isinstance(level, float) and not math.isfinite(level) else level
+
+
+def _stray_text(name: str, column: Column) -> Note:
+    rows = np.flatnonzero(np.isnan(column.numbers()) & ~column.missing())
+    codes, levels = column.coded()
+    message = (
+        f"Column {quoted(name)} holds numbers, but text in {len(rows):,} of its rows, first "
+        f"{quoted(levels[codes[rows[0]]])} in row {rows[0] + 1}. It cannot be used as a number. "
+        "If that text means a missing value, name it in the upload field `missing`."
+    )
+    return Note(code="stray_text", message=message, names=[name])

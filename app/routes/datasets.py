@@ -1,0 +1,57 @@
+"""Uploading, listing, describing and deleting datasets."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.auth import Owner
+from app.datasets.catalog import Catalog
+from app.datasets.upload_form import FORM_SCHEMA, receive_upload
+from app.schemas.datasets import Dataset, DatasetList
+
+router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
+
+
+async def _catalog(request: Request) -> Any:
+    return request.app.state.catalog
+
+
+Datasets = Annotated[Catalog, Depends(_catalog)]
+Identifier = Annotated[str, Path(alias="id", description="An upload's id, or a sample's.", examples=["sample:keane"])]
+
+
+@router.post(
+    "",
+    status_code=201,
+    operation_id="uploadDataset",
+    summary="Upload a file",
+    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": FORM_SCHEMA}}}},
+)
+async def upload_dataset(request: Request, response: Response, catalog: Datasets, owner: Owner) -> Dataset:
+    """Store a file, and use the `id` of the reply as `data` in other requests.
+
+    Only `file` is needed. Check `columns` and `notes` to see how it was read.
+    """
+    async with receive_upload(request, catalog.settings) as (upload, options):
+        dataset = await run_in_threadpool(catalog.add, upload.file, upload.filename or "", options, owner)
+    response.headers["Location"] = f"{request.url.path}/{dataset.id}"
+    return dataset
+
+
+@router.get("", operation_id="listDatasets", summary="List datasets")
+def list_datasets(catalog: Datasets, owner: Owner) -> DatasetList:
+    """The samples and, with an API key, that key's uploads."""
+    return DatasetList(datasets=[*catalog.visible_to(owner)])
+
+
+@router.get("/{id}", operation_id="getDataset", summary="Describe a dataset")
+def get_dataset(identifier: Identifier, catalog: Datasets, owner: Owner) -> Dataset:
+    """The columns and first rows of an upload or a sample."""
+    return catalog.describe(identifier, owner)
+
+
+@router.delete("/{id}", status_code=204, operation_id="deleteDataset", summary="Delete an upload")
+def delete_dataset(identifier: Identifier, catalog: Datasets, owner: Owner) -> None:
+    """Remove an upload for good."""
+    catalog.delete(identifier, owner)
