@@ -1,0 +1,20 @@
+"""The application that a worker process serves, also as `uvicorn app.main:app`."""
+
+import gc
+import logging.config
+import sys
+
+from app.logs import log_config
+from app.service import create_app
+from app.settings import load_settings
+from app.siblings import stop_with_parent
+
+settings = load_settings()
+logging.config.dictConfig(log_config(settings.log_level))
+app = create_app(settings)
+
+stop_with_parent()
+# A small request gives up the GIL in many NumPy calls, and beside a large one waits this long to get it back each time.
+sys.setswitchinterval(0.0005)
+# What the imports made lives for good, so the collector need not stop every thread to look through it again.
+gc.freeze()

@@ -1,0 +1,61 @@
+"""The kind of route that computes.
+
+FastAPI would parse the body and validate every cell on the event loop. This route uses the endpoint's signature for
+the schema alone: it reads the bytes, and parses, validates, calls the endpoint and renders in one worker thread.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, get_type_hints
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+
+from app.auth import OWNER
+from app.body.parsing import RequestParser
+from app.rendering import render
+from app.work.jobs import Job, Workload
+from app.work.waiting import EventStream, response_of
+from estimators.control import Control, controlled
+from estimators.errors import FitwireError
+
+
+class ComputeRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        self._parser = RequestParser(get_type_hints(self.endpoint)["request"])
+        return self._answer
+
+    async def _answer(self, request: Request) -> Response:
+        workload: Workload = request.app.state.workload
+        job = Job(workload)
+        try:
+            body = await _read(request, job)
+        except BaseException:
+            job.release()
+            raise
+        work = partial(self._compute, request, job, body)
+        running = asyncio.get_running_loop().run_in_executor(workload.pool, job.run, work)
+        if "text/event-stream" in request.headers.get("accept", ""):
+            return EventStream(job, running, request.scope)
+        return await response_of(job, running, request.receive)
+
+    def _compute(self, request: Request, job: Job, body: bytearray) -> Response:
+        state = request.app.state
+        open_dataset = partial(state.catalog.open, owner=request.scope[OWNER])
+        with controlled(Control(state.settings, checkpoint=job.checkpoint)):
+            parsed, rows = self._parser.parse(body, state.settings, open_dataset)
+        with controlled(job.control(rows)):
+            return render(request, self.name, self.endpoint(parsed))
+
+
+async def _read(request: Request, job: Job) -> bytearray:
+    if request.headers.get("content-encoding", "identity") != "identity":
+        detail = "The body must be plain JSON, with no Content-Encoding. Upload a compressed file to /v1/datasets."
+        raise FitwireError("malformed_json", detail)
+    job.expect_body(int(request.headers.get("content-length", 0)))
+    body = bytearray()
+    async for chunk in request.stream():
+        job.expect_body(len(body) + len(chunk))
+        body += chunk
+    return body
