@@ -1,0 +1,185 @@
+"""Numbers as people write them: decimal commas, thousands marks, currencies, percentages and accountants' minuses."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.datasets.readers.reading import Reading
+from app.datasets.readers.text_column import TextColumn, any_true, blank_out, without_missing_marks
+from estimators.data.column import LARGEST_EXACT
+from estimators.errors import FitwireError, quoted
+
+Mark = Literal[".", ","]
+"""A decimal mark."""
+
+_PROBE = 500
+"""Cells to try before a whole column: Arrow is slow to reject one that is all text."""
+_EXPONENT = r"([eE][-+]?\d+)?"
+_FITS: dict[Mark, str] = {
+    ".": rf"^(\d*|[1-9]\d{{0,2}}([,' ]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})(\.\d+)?{_EXPONENT}$",
+    ",": rf"^(\d*|[1-9]\d{{0,2}}([.' ]\d{{3}})+)(,\d+)?{_EXPONENT}$",
+}
+_UNIT = r"%|(?:US|R|A|C|HK|NZ)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|CZK|INR|kr\.?|zł|Kč|Fr\."
+_PARTS = (
+    rf"^(?P<sign>[-+(]?) *(?P<prefix>{_UNIT})? *(?P<inner_sign>[-(]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)"
+    rf"(?P<inner_end>\)?) *(?P<suffix>{_UNIT})?(?P<end>[-)]?)$"
+)
+_CODE = r"^0\d+$"
+
+
+def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | None] | None:
+    """The floats in a column of bare numbers and the decimal mark it shows, or None if it needs a closer look."""
+    head = TextColumn.of(cells.slice(0, _PROBE))
+    shown = _shown_mark(head, pc.utf8_ltrim(head.values, "+-"))
+    mark = reading.options.decimal or shown
+    if mark != "." and _contains(cells, "."):
+        return None
+    if reading.options.missing_texts:
+        cells = blank_out(cells, pc.is_in(cells, pa.array(reading.options.missing_texts)))
+    if mark == ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    numbers = _floats(cells)
+    if numbers is None:
+        return None
+    if shown == ",":
+        _note_comma(name, reading)
+    return numbers, shown
+
+
+def _floats(texts: Any) -> Any:
+    """None unless every cell is a number or missing, and floats lose neither leading zeros nor digits."""
+    for tidy in (
+        lambda cells: cells,
+        _without_blanks,
+        lambda cells: without_missing_marks(pc.ascii_trim_whitespace(cells)),
+    ):
+        try:
+            tidy(texts.slice(0, _PROBE)).cast(pa.float64())
+            tidied = tidy(texts)
+            # Chunk by chunk, so that the first failure ends it.
+            chunks = tidied.chunks if isinstance(tidied, pa.ChunkedArray) else [tidied]
+            numbers = pa.chunked_array([chunk.cast(pa.float64()) for chunk in chunks], pa.float64())
+        except pa.ArrowInvalid:
+            continue
+        zero_led = pc.and_(pc.starts_with(tidied, "0"), pc.greater(pc.binary_length(tidied), 1))
+        zero_led = pc.and_not(zero_led, pc.starts_with(tidied, "0."))
+        if any_true(zero_led) and any_true(pc.match_substring_regex(tidied.filter(zero_led), _CODE)):
+            return None
+        is_long = pc.greater_equal(pc.abs(numbers), float(LARGEST_EXACT))
+        if any_true(is_long) and any_true(pc.match_substring_regex(tidied.filter(is_long), r"^[-+]?\d+$")):
+            return None
+        return numbers.combine_chunks()
+    return None
+
+
+def _without_blanks(cells: Any) -> Any:
+    return blank_out(cells, pc.equal(pc.binary_length(cells), 0))
+
+
+def _contains(cells: Any, text: str) -> bool:
+    return any_true(pc.match_substring(cells, text))
+
+
+def _fitting(digits: Any, mark: Mark) -> Any:
+    return pc.match_substring_regex(digits, _FITS[mark])
+
+
+def _shown_mark(text: TextColumn, digits: Any) -> Mark | None:
+    """The mark of most of the cells that can be read in only one way."""
+    point, comma = _fitting(digits, "."), _fitting(digits, ",")
+    points, commas = text.count(pc.and_not(point, comma)), text.count(pc.and_not(comma, point))
+    return None if points == commas == 0 else "." if points >= commas else ","
+
+
+def _note_comma(name: str, reading: Reading) -> None:
+    reading.note("decimal_comma", "the comma was read as the decimal mark. To change that, give `decimal`.", name)
+
+
+@dataclass(frozen=True)
+class WrittenNumbers:
+    """A column that is mostly numbers, each distinct value taken apart."""
+
+    text: TextColumn
+    digits: Any
+    """With their marks; null where the value is not a number."""
+    is_negative: Any
+    unit: str
+    mark: Mark | None
+    """What the column itself shows."""
+
+    def read(self, name: str, file_marks: Collection[Mark | None], delimiter: str | None, reading: Reading) -> Any:
+        mark = reading.options.decimal or self.mark or self._settle(name, file_marks, delimiter, reading)
+        digits = blank_out(self.digits, pc.invert(_fitting(self.digits, mark)))
+        thousands = "," if mark == "." else "."
+        if mark == "," and _contains(digits, ","):
+            _note_comma(name, reading)
+        if _contains(digits, thousands):
+            message = f"{quoted(thousands)} was read as a thousands mark. To change that, give `decimal`."
+            reading.note("thousands_mark", message, name)
+        digits = pc.replace_substring(pc.replace_substring_regex(digits, f"[{thousands}' ]", ""), ",", ".")
+        if self.unit == "%":
+            reading.note("percent", "percentages were read as fractions, so that 12% is 0.12.", name)
+        elif self.unit:
+            reading.note("currency", f"the currency {quoted(self.unit)} was left off the numbers.", name)
+        sign, scale = pc.if_else(self.is_negative, "-", ""), "e-2" if self.unit == "%" else ""
+        values = pc.coalesce(pc.binary_join_element_wise(sign, digits, scale, ""), self.text.present())
+        numbers = _floats(values)
+        return replace(self.text, values=values).array() if numbers is None else self.text.cells(numbers)
+
+    def _settle(self, name: str, file_marks: Collection[Mark | None], delimiter: str | None, reading: Reading) -> Mark:
+        """The mark for a column that fits both."""
+        is_open = pc.and_(pc.match_substring_regex(self.digits, "[.,]"), _fitting(self.digits, "."))
+        if not any_true(is_open):
+            return "."
+        if len(file_marks) == 1:
+            return "," if "," in file_marks else "."
+        if not file_marks and delimiter != ";" and not _contains(self.digits.filter(is_open), ","):
+            if delimiter != ",":
+                message = "the point was read as the decimal mark. If it marks thousands, set `decimal` to a comma."
+                reading.note("decimal_point", message, name)
+            return "."
+        example = self.text.values.filter(is_open)[0].as_py()
+        detail = (
+            f"Column {quoted(name)} holds {quoted(example)}, and nothing in the file settles whether that marks "
+            "decimals or thousands. Give the decimal mark, '.' or ',', as the upload field `decimal`."
+        )
+        raise FitwireError("invalid_data", detail, [name])
+
+
+def written_numbers(text: TextColumn) -> WrittenNumbers | None:
+    """None for a column that is not mostly numbers, or whose leading zeros show codes."""
+    values = text.values
+    if not text.mostly(pc.match_substring_regex(values, r"^\D{0,6}\d[^\pL]*(\pL{1,3}\.?|[eE][-+]?\d+)?$")):
+        return None
+    if any_true(pc.match_substring_regex(values, _CODE)):
+        return None
+    if not pc.all(pc.string_is_ascii(values)).as_py():
+        for pattern, plain in (("[\u2212\u2013]", "-"), (r"\p{Zs}", " "), ("\u2019", "'")):
+            values = pc.replace_substring_regex(values, pattern, plain)
+    parts = pc.extract_regex(values, _PARTS)
+
+    def joined(*fields: str) -> Any:
+        return pc.binary_join_element_wise(*(pc.struct_field(parts, field) for field in fields), "")
+
+    digits, signs, units = (
+        joined("digits"),
+        joined("sign", "inner_sign", "inner_end", "end"),
+        joined("prefix", "suffix"),
+    )
+    is_negative = pc.is_in(signs, pa.array(["-", "()"]))
+    is_number = pc.and_(
+        pc.or_(is_negative, pc.is_in(signs, pa.array(["", "+"]))), pc.or_(_fitting(digits, "."), _fitting(digits, ","))
+    )
+    distinct_units = set(pc.unique(units.filter(is_number)).to_pylist())
+    unit = max(distinct_units, default="")
+    # Amounts in two currencies, or 5 beside 5%, are not on one scale. The marked cells then stay text.
+    if len(distinct_units - {""}) > 1 or distinct_units == {"", "%"}:
+        is_number, unit = pc.and_(is_number, pc.equal(units, "")), ""
+    if not text.mostly(is_number):
+        return None
+    digits = blank_out(digits, pc.invert(is_number))
+    return WrittenNumbers(text, digits, is_negative, unit, _shown_mark(text, digits))

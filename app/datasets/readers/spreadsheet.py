@@ -1,0 +1,85 @@
+"""Excel and OpenDocument workbooks."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.datasets.readers.cells import typed_table
+from app.datasets.readers.layout import TAIL_ROWS, Row, find_layout, footer_size, head_size
+from app.datasets.readers.python_cells import cell_text, to_array
+from app.datasets.readers.reading import Reading, no_rows
+from estimators.errors import FitwireError, listed, quoted, suggestion
+
+
+def read_spreadsheet(reading: Reading) -> Any:
+    grid = _grid(reading)
+    layout = find_layout(_as_text(grid[: head_size(reading)]), reading)
+    rows = [row for row in grid[layout.first_row :] if any(map(_is_filled, row))]
+    del rows[len(rows) - footer_size(_as_text(rows[-TAIL_ROWS:]), len(rows), reading) :]
+    if not rows:
+        raise no_rows()
+    columns, beside_numbers = [], []
+    for position, cells in enumerate(zip(*rows, strict=True)):
+        types = set(map(type, cells))
+        column = to_array(cells, types)
+        if column.type == pa.string():
+            # Null is reserved for NA, which is then settled as in a delimited file.
+            column = pc.if_else(pc.fill_null(pc.equal(column, "NA"), False), None, pc.fill_null(column, ""))
+            if types & {int, float}:
+                beside_numbers.append(position)
+        columns.append(column)
+    return typed_table(layout.header, columns, reading, beside_numbers=beside_numbers)
+
+
+def _is_filled(cell: Any) -> bool:
+    return cell is not None and not (isinstance(cell, str) and not cell.strip())
+
+
+def _as_text(rows: list[list[Any]]) -> list[Row]:
+    return [[cell_text(cell).strip() for cell in row] for row in rows]
+
+
+def _grid(reading: Reading) -> list[list[Any]]:
+    """The cells of the chosen sheet from A1 on."""
+    import python_calamine as calamine
+
+    try:
+        with reading.path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
+            sheet, merged = _chosen_sheet(workbook, reading)
+    except calamine.PasswordError:
+        raise FitwireError("invalid_data", "The workbook has a password. Save a copy without one.") from None
+    reading.limits.check_shape(sheet.end[0] + 1, sheet.end[1] + 1)
+    grid: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    # A cell that is merged down several rows shows its value in each of them.
+    for (top, left), (bottom, _) in merged:
+        for row in grid[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = grid[top][left]
+    return grid
+
+
+def _chosen_sheet(workbook: Any, reading: Reading) -> tuple[Any, list[Any]]:
+    import python_calamine as calamine
+
+    worksheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in worksheets]
+    candidates = [sheet.name for sheet in worksheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    if (wanted := reading.options.sheet) is not None:
+        known = {str(position): name for position, name in enumerate(names, 1)} | {name: name for name in names}
+        if wanted not in known:
+            detail = f"The workbook has no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
+            raise FitwireError("invalid_request", detail)
+        candidates = [known[wanted]]
+    for name in candidates:
+        try:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except calamine.MergedCellsNotSupported:
+            sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+        if sheet.end is not None:
+            if wanted is None and len(names) > 1:
+                others = listed(other for other in names if other != name)
+                reading.note("sheet", f"Sheet {quoted(name)} was read. For one of {others}, give `sheet`.")
+            return sheet, merged
+    raise no_rows()
