@@ -89,8 +89,9 @@ class Store:
             try:
                 with filesystem.open_output_stream(draft) as stream:
                     stored_file.write(stream, table, description)
-                    if is_local:
-                        os.fsync(stream.fileno())
+                if is_local:
+                    with open(draft, "rb+") as written:
+                        os.fsync(written.fileno())
                 # Drafts count, so uploads that race cannot pass the quota together.
                 self.require_room(0)
                 filesystem.move(draft, self._path(description.id, owner, even_expired=True))
