@@ -24,6 +24,8 @@ class Limits(BaseModel):
     """Levels of a categorical regressor, or along one side of a table."""
     max_outcomes: PositiveInt = 100
     """Levels of a multinomial or ordered outcome."""
+    max_models: PositiveInt = 50
+    """Models in one comparison."""
     max_cells: PositiveInt = 100_000
     """Combinations of `at` values and `by` groups, or cells of a table."""
     max_reply_values: PositiveInt = 50_000_000

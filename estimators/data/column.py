@@ -37,7 +37,7 @@ class Column:
         return np.isnan(self.values) if self.levels is None else self.values < 0
 
     def take(self, rows: Bools | Ints | slice) -> "Column":
-        return replace(self, values=self.values[rows])
+        return Column(self.values[rows], self.kind, self.levels, self.ordered, self.file_codes)
 
     def numbers(self) -> Floats:
         """Cells as floats: NaN for text, days since 1970 for dates, codes for labelled values."""
@@ -45,6 +45,10 @@ class Column:
             return self.values
         convert = days_since_1970 if self.kind == "date" else level_number
         return np.array([*map(convert, self.file_codes or self.levels), math.nan])[self.values]
+
+    def as_levels(self) -> "Column":
+        codes, levels = self.coded()
+        return replace(self, values=codes, levels=levels)
 
     def coded(self) -> tuple[Ints, Sequence[Level]]:
         """Cells as positions in a list of levels, some of which may not occur."""

@@ -1,0 +1,133 @@
+"""Finding regressors that are a constant times the square, cube or product of others, like `expersq`."""
+
+from collections.abc import Collection, Iterator
+from functools import cache, reduce
+
+import numpy as np
+
+from estimators.arrays import Bools, Floats
+from estimators.design.design import Design, calculate, frozen
+from estimators.engine.frame import Frame, stacked
+from estimators.engine.rows import Rows
+from estimators.formula.syntax import LOGICAL, Node, call, constant, name, names_in, rewrite, unwrapped
+
+TOLERANCE = 2e-5
+"""Relative. It admits columns stored as 32-bit floats or written with six digits."""
+_MOST_LEVELS = 20
+_WITNESSES = 24
+_MOST_TRIES = 40
+
+
+def find_derived(design: Design, active: Collection[str], rows: Rows) -> dict[str, Node]:
+    """An expression for each derived column, in terms of columns that are not."""
+    targets = [variable for variable in active if design.variables[variable].kind in ("number", "binary")]
+    parents = [*map(name, targets), *_other_parents(design, active)]
+    if not targets or len(parents) < 2:
+        return {}
+    nodes = [frozen(parent, design.moments) for parent in parents]
+    sample = _with_witnesses(rows, targets)
+    values = np.array(
+        [np.broadcast_to(calculate(node, design.variables, sample.values), sample.size) for node in nodes]
+    )
+    derived: dict[str, Node] = {}
+
+    def expanded(node: Node) -> Node:
+        return rewrite(node, lambda part: derived.get(part.name) if part.op == "name" else None)
+
+    for target, suspects in _suspects(values, len(targets)):
+        variable = targets[target]
+        for chosen in suspects:
+            product = reduce(lambda left, right: call("*", left, right), (parents[i] for i in chosen))
+            multiple = _multiple(values[target], values[list(chosen)].prod(axis=0))
+            if multiple is None or variable in names_in(expanded(product)):
+                continue
+            node = product if multiple == 1 else call("*", constant(multiple), product)
+            if _holds(variable, frozen(node, design.moments), design, rows):
+                derived[variable] = call("(", expanded(node))
+                derived = {other: expanded(formula) for other, formula in derived.items()}
+                break
+    return derived
+
+
+def _other_parents(design: Design, active: Collection[str]) -> Iterator[Node]:
+    """Transformed regressors, and the dummies of small categories."""
+    factors = dict.fromkeys(factor for slot in design.layout.slots for factor in slot.numbers)
+    for factor in factors:
+        if factor.op != "name" and (inputs := names_in(factor)) and all(each in active for each in inputs):
+            yield call("(", unwrapped(factor)) if unwrapped(factor).op in LOGICAL else factor
+    for variable in (design.variables[each] for each in active):
+        if len(variable.levels) <= _MOST_LEVELS:
+            yield from (call("(", call("==", name(variable.name), constant(level))) for level in variable.levels)
+
+
+def _with_witnesses(rows: Rows, targets: list[str]) -> Frame:
+    """The pilot rows, and for rare columns some rows on which they are not zero."""
+    pilot = rows.pilot
+    rare = [target for target in targets if np.count_nonzero(pilot.values[target]) < 4]
+    if not rare or pilot.size == rows.size:
+        return pilot
+
+    def witnesses(frame: Frame) -> dict[str, list[Frame]]:
+        found = {target: np.flatnonzero(frame.values[target])[:8] for target in rare}
+        return {target: [frame.take(positions)] for target, positions in found.items() if len(positions)}
+
+    return stacked([pilot, *(frame for frames in rows.over_frames(witnesses).values() for frame in frames[:4])])
+
+
+def _suspects(values: Floats, targets: int) -> Iterator[tuple[int, list[tuple[int, ...]]]]:
+    """For each target, from the last, the products that might equal it.
+
+    Where a target is not zero its log is a constant plus its parents' logs. A random contrast over such rows
+    removes the constant and leaves one number per column, so that pairs are found by sorting, not by trying all.
+    """
+    nonzero = values != 0
+    witness: Bools = nonzero[:targets] & (nonzero[:targets].cumsum(axis=1) <= _WITNESSES)
+    contrast = witness * _noise(values.shape[1])
+    contrast -= witness * (contrast.sum(axis=1) / witness.sum(axis=1))[:, None]
+    prints = contrast @ np.log(np.abs(np.where(nonzero, values, 1))).T
+    possible = witness.astype(float) @ (~nonzero).T == 0
+    np.fill_diagonal(possible, False)
+    slacks = TOLERANCE * np.abs(contrast).sum(axis=1) + 1e-12
+    for target in reversed(range(targets)):
+        order = possible[target].nonzero()[0]
+        order = order[prints[target, order].argsort(kind="stable")]
+        marks, goal, slack = prints[target, order], prints[target, target], slacks[target]
+        low, high = marks.searchsorted(goal - slack - marks), marks.searchsorted(goal + slack - marks)
+        cubes = np.abs(3 * marks - goal) < slack
+        if cubes.any() or (low < high).any():
+            found = {(int(order[i]),) * 3 for i in cubes.nonzero()[0]}
+            for i in (low < high).nonzero()[0]:
+                found |= {tuple(sorted((int(order[i]), int(j)))) for j in order[low[i] : high[i]]}
+            # The product must also be zero wherever the target is.
+            matching = [chosen for chosen in found if (nonzero[list(chosen)].all(axis=0) == nonzero[target]).all()]
+            yield target, sorted(matching, key=lambda chosen: (len(set(chosen)), chosen))[:_MOST_TRIES]
+
+
+@cache
+def _noise_table() -> Floats:
+    return np.random.default_rng(0).random(4096)
+
+
+def _noise(count: int) -> Floats:
+    return np.resize(_noise_table(), count)
+
+
+def _multiple(target: Floats, product: Floats) -> float | None:
+    """The constant that turns the product into the target on the sampled rows, if there is one."""
+    largest = np.abs(target).argmax()
+    multiple = float(target[largest] / product[largest])
+    error = np.abs(target - multiple * product)
+    # Columns that barely vary, like timestamps, are within the tolerance of anything else that barely does.
+    if not ((error <= TOLERANCE * np.abs(target)).all() and error.max() <= 1e-3 * np.ptp(target)):
+        return None
+    rounded = float(f"{multiple:.3g}")
+    return rounded if abs(rounded / multiple - 1) < TOLERANCE / 2 else multiple
+
+
+def _holds(variable: str, node: Node, design: Design, rows: Rows) -> bool:
+    def exceptions(block: Frame) -> int:
+        actual = block.values[variable]
+        error = np.abs(actual - calculate(node, design.variables, block.values))
+        return int(np.count_nonzero(~(error <= TOLERANCE * np.abs(actual))))
+
+    return rows.total(exceptions) == 0

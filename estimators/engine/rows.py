@@ -1,0 +1,92 @@
+"""Every statistic is `rows.total(kernel)`: a sum over blocks of rows, wherever those rows are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from estimators.arrays import Ints
+from estimators.control import current
+from estimators.engine.frame import Frame, Group, stacked
+from estimators.engine.threads import Sum, sum_over
+from estimators.errors import FitwireError
+
+PILOT_ROWS = 255
+
+
+def block_rows(width: int) -> int:
+    """Rows per block for a kernel that holds `width` numbers a row: few enough to stay in cache."""
+    return current().block_rows or min(max(2**20 // width, 1024), 8192)
+
+
+class Rows(ABC):
+    """Kernels may be sent to other machines, so they hold parameters and never the rows themselves."""
+
+    size: int
+
+    @abstractmethod
+    def over_frames(self, work: Callable[[Frame], Sum]) -> Sum: ...
+
+    def total(self, kernel: Callable[[Frame], Sum], width: int = 1) -> Sum:
+        return self.over_frames(partial(_total, kernel, block_rows(width)))
+
+    def totals(self, kernel: Callable[[Frame, Group], Sum], by: Sequence[str], width: int = 1) -> dict[Group, Sum]:
+        """A total for each combination of the `by` keys that occurs."""
+        if not by:
+            return {(): self.total(lambda block: kernel(block, ()), width)}
+        return self.over_frames(partial(_totals, kernel, block_rows(width), by))
+
+    def thinned(self, step: int) -> Frame:
+        """Every `step`-th row, copied into memory."""
+
+        def pick(frame: Frame) -> list[Frame]:
+            return [stacked([frame.take(slice(None, None, step))])]
+
+        pieces = self.over_frames(pick)
+        return pieces[0] if len(pieces) == 1 else stacked(pieces)
+
+    @cached_property
+    def pilot(self) -> Frame:
+        """A few rows from all over the data, to judge its scale by."""
+        return self.thinned(-(-self.size // PILOT_ROWS))
+
+    def in_memory(self, purpose: str) -> Frame:
+        raise cannot_stream(purpose)
+
+
+def cannot_stream(purpose: str) -> FitwireError:
+    detail = f"{purpose} cannot be computed on a streamed source, since that needs all rows in memory at once."
+    return FitwireError("invalid_request", f"{detail} Upload the rows that you need as a dataset, or leave this out.")
+
+
+class MemoryRows(Rows):
+    def __init__(self, frame: Frame) -> None:
+        self.frame = replace(frame, memo={})
+        self.size = frame.size
+
+    def over_frames(self, work: Callable[[Frame], Sum]) -> Sum:
+        return work(self.frame)
+
+    def thinned(self, step: int) -> Frame:
+        return replace(self.frame, memo=None, sets=None) if step == 1 else super().thinned(step)
+
+    def in_memory(self, purpose: str) -> Frame:
+        return self.frame
+
+
+def _total(kernel: Callable[[Frame], Sum], rows: int, frame: Frame) -> Sum:
+    if frame.size <= rows:
+        current().checkpoint()
+        return kernel(frame)
+    return sum_over(frame.cuts(rows), lambda cut: kernel(frame.take(cut)), threaded=frame.size >= 4 * rows)
+
+
+def _totals(kernel: Callable[[Frame, Group], Sum], rows: int, by: Sequence[str], frame: Frame) -> dict[Group, Sum]:
+    def work(job: tuple[Group, Ints]) -> dict[Group, Sum]:
+        group, members = job
+        return {group: kernel(frame.take(members) if frame.sets is None else frame.with_rivals(members), group)}
+
+    groups = list(frame.groups(by))
+    jobs = [(group, members[i : i + rows]) for group, members in groups for i in range(0, len(members), rows)]
+    # Threads only fight over the interpreter when the groups are small.
+    return sum_over(jobs, work, threaded=frame.size >= max(4 * rows, len(jobs) * rows // 4))

@@ -1,0 +1,121 @@
+"""Which columns are independent, and well-conditioned coordinates to fit them in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from estimators.arrays import Floats, Ints
+from estimators.control import current
+from estimators.design.design import Design
+from estimators.engine.frame import Frame
+from estimators.engine.linalg import Triangle, cholesky, cross, inverse_triangle, norms
+from estimators.engine.rows import Rows
+
+COLLINEAR = 1e-9
+"""A column is dropped when earlier ones leave less than this share of its spread unexplained."""
+_WELL_CONDITIONED = 1e5
+"""Cross-products keep about eleven digits while the variance inflation factors add up to less than this."""
+_SMALL_JOB = 300_000
+
+
+@dataclass(frozen=True)
+class Basis:
+    kept: Ints
+    triangle: Floats
+    """R of the kept columns."""
+    inverse: Floats
+    aliases: Floats
+    """(columns, dropped): combinations of columns that are zero on every row, one for each dropped column."""
+    rotation: Floats | None
+    """(kept, columns): makes the kept columns orthonormal. None where all are kept and can be used as they are."""
+    spread: Floats
+    """The length of each column, beyond what the intercept explains."""
+    scale: Floats
+    """A positive size for each column, also for those that are zero or absorbed."""
+
+    def apply(self, x: Floats) -> Floats:
+        return x if self.rotation is None else np.dot(self.rotation, x)
+
+    def orthonormaliser(self) -> Floats:
+        rotation = np.zeros((len(self.kept), len(self.aliases)))
+        rotation[:, self.kept] = self.inverse.T
+        return rotation
+
+    def own_triangle(self) -> Floats:
+        """R of the columns that `apply` gives."""
+        return self.triangle if self.rotation is None else np.eye(len(self.kept))
+
+
+def factorise(rows: Rows, columns: Callable[[Frame], Floats], width: int) -> Floats:
+    """R with R'R = X'WX: from cross-products where they are accurate enough, otherwise by QR. NaN if X has any."""
+    if rows.size * width**2 > _SMALL_JOB:
+        gram = rows.total(lambda block: cross(columns(block), block.weights), width)
+        if not np.isfinite(gram).all():
+            return gram
+        triangle = cholesky(gram)
+        if triangle is not None and _is_well_conditioned(triangle, inverse_triangle(triangle)):
+            return triangle
+
+    def kernel(block: Frame) -> Triangle:
+        return Triangle((columns(block) if block.weights is None else columns(block) * np.sqrt(block.weights)).T)
+
+    return rows.total(kernel, width).square()
+
+
+def rounding_noise(design: Design, rows: Rows, weight: float, lengths: Floats) -> Floats:
+    """How much of each column's length may be rounding error in the data."""
+    single = np.zeros(design.width, dtype=bool)
+    plain = [p for p in design.products if p.number and p.number.op == "name" and not p.dummies]
+    if plain:
+        # Stata stores 32-bit floats by default. Short fractions like 2010.25 fit in one too, but are exact.
+        values = np.array([rows.pilot.values[product.variables[0]] for product in plain])
+        narrow = (values.astype(np.float32) == values).all(axis=1) & (np.rint(values * 64) != values * 64).any(axis=1)
+        single[[product.columns.start for product in plain]] = narrow
+    raw = lengths + np.abs(design.shift) * np.sqrt(weight)
+    return np.asarray(1e-13 * lengths + np.where(single, 1.2e-7, 5e-16) * raw)
+
+
+def find_basis(triangle: Floats, noise: Floats, intercept: bool) -> Basis:
+    """Keep each column, in order, unless it is a combination of those kept before it."""
+    spread = norms(triangle[1:] if intercept else triangle, axis=0)
+    scale = np.maximum(norms(triangle, axis=0), 1e8 * noise)
+    scale[scale == 0] = scale.max() or 1
+    if (np.abs(triangle.diagonal()) > COLLINEAR * spread).all():
+        inverse = inverse_triangle(triangle)
+        if (noise @ np.abs(inverse) < 1).all():
+            rotation = None if _is_well_conditioned(triangle, inverse) else np.ascontiguousarray(inverse.T)
+            return Basis(np.arange(len(noise)), triangle, inverse, np.empty((len(noise), 0)), rotation, spread, scale)
+
+    width = len(noise)
+    directions, reduced, inverse = np.zeros((3, width, width))
+    kept: list[int] = []
+    aliases = []
+    for j in range(width):
+        current().checkpoint()
+        rank, earlier = len(kept), directions[: len(kept), : j + 1]
+        rest, along = triangle[: j + 1, j].copy(), np.zeros(rank)
+        for _ in range(2):  # The second round removes what rounding left of the first.
+            part = earlier @ rest
+            rest -= part @ earlier
+            along += part
+        length, combination = float(norms(rest)), inverse[:rank, :rank] @ along
+        if length > max(COLLINEAR * spread[j], noise[j] + np.abs(combination) @ noise[kept]):
+            directions[rank, : j + 1] = rest / length
+            reduced[: rank + 1, rank] = np.append(along, length)
+            inverse[: rank + 1, rank] = np.append(-combination, 1) / length
+            kept.append(j)
+        else:
+            aliases.append(np.zeros(width))
+            aliases[-1][[*kept, j]] = np.append(-combination, 1)
+    rank = len(kept)
+    rotation = np.zeros((rank, width))
+    rotation[:, kept] = inverse[:rank, :rank].T
+    null = np.array(aliases).reshape(-1, width).T
+    return Basis(
+        np.array(kept, dtype=np.intp), reduced[:rank, :rank], inverse[:rank, :rank], null, rotation, spread, scale
+    )
+
+
+def _is_well_conditioned(triangle: Floats, inverse: Floats) -> bool:
+    return bool(np.square(inverse).sum(axis=1) @ np.square(triangle).sum(axis=0) < _WELL_CONDITIONED)

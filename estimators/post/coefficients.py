@@ -1,0 +1,36 @@
+"""The coefficient table."""
+
+import numpy as np
+
+from estimators.engine.linalg import norms
+from estimators.estimates import Estimates
+from estimators.inference import nullable
+from estimators.replies import Coefficient, Statistics
+
+
+def coefficient_table(estimates: Estimates, conf_level: float, measures: Statistics) -> list[Coefficient]:
+    """Cutpoints and alpha are not coefficients; they go into `measures`."""
+    parameters, reference = estimates.parameters, estimates.reference(conf_level)
+    values, errors = parameters.values, norms(parameters.root)
+    count = len(values) - len(parameters.constants)
+    numbers = iter(reference.rows(values[:count], errors[:count]))
+    rows: list[Coefficient] = [
+        {"term": term, **next(numbers)} if outcome is None else {"outcome": outcome, "term": term, **next(numbers)}
+        for outcome in parameters.equations
+        for term in parameters.terms
+    ]
+    if estimates.family.has_ratio:
+        ratios = nullable([np.exp(side) for side in (values, *reference.interval(values, errors, "linear"))])
+        for row, (ratio, low, high) in zip(rows, ratios, strict=False):
+            row["ratio"] = {"estimate": ratio, "conf_low": low, "conf_high": high}
+    if parameters.constants:
+        ordered = bool(estimates.outcomes)
+        constants = reference.rows(values[count:], errors[count:], "linear" if ordered else "count")
+        named: list[Coefficient] = [
+            {"term": term, **row} for term, row in zip(parameters.constants, constants, strict=True)
+        ]
+        if ordered:
+            measures["cutpoints"] = named
+        else:  # Zero is the edge of alpha's range, where a z test does not hold.
+            measures["alpha"] = {**named[0], "statistic": None, "p_value": None}
+    return rows
