@@ -108,7 +108,7 @@ class Estimates:
         others: list[Level | None] = [level for i, level in enumerate(self.levels) if i != self.base]
         terms = [self.design.layout.names[column] for column in columns.tolist()]
         stacked = np.concatenate(raw)
-        equation_names = others if self.model.type == "mlogit" else [None]
+        equation_names: list[Level | None] = others if self.model.type == "mlogit" else [None]
         return Parameters(equation_names, terms, columns, constants, stacked[:, 0], stacked[:, 1:])
 
     @cached_property

@@ -2,20 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, SupportsFloat
 
 import numpy as np
 from scipy import special
 
 from estimators.arrays import Floats
-from estimators.engine.linalg import norms
+from estimators.engine.linalg import Triangle, norms
 from estimators.replies import Estimate, Test
 
 Range = Literal["linear", "probability", "count", "ratio"]
 """Intervals are made on the logit scale for a probability and the log scale for a count or ratio."""
 
 
-def number(value: float) -> float | None:
+def number(value: SupportsFloat) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
@@ -63,7 +63,7 @@ class Reference:
         """The test that `values`, with covariance root @ root.T, are all zero."""
         df, errors, statistic = len(values), norms(root), math.nan
         if df <= root.shape[1] and (errors > 0).all() and np.isfinite(errors.sum() + values.sum()):
-            triangle = np.linalg.qr((root / errors[:, None]).T, mode="r")
+            triangle = Triangle((root / errors[:, None]).T).r
             if np.abs(triangle.diagonal()).min() > 1e-11:
                 statistic = float(np.square(np.linalg.solve(triangle.T, values / errors)).sum())
         if self.df is None:

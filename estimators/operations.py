@@ -3,6 +3,7 @@
 import numpy as np
 
 from estimators.control import check_limit
+from estimators.crosstab import cross_table
 from estimators.data.table import Data
 from estimators.engine.threads import computing
 from estimators.errors import FitwireError
@@ -41,7 +42,6 @@ from estimators.replies import (
     TestsReply,
 )
 from estimators.sample.selection import passes
-from estimators.tabulate import cross_table
 
 
 @computing()

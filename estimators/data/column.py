@@ -44,7 +44,7 @@ class Column:
         if self.levels is None:
             return self.values
         convert = days_since_1970 if self.kind == "date" else level_number
-        return np.array([*map(convert, self.file_codes or self.levels), math.nan])[self.values]
+        return np.array([*map(convert, self.file_codes or self.levels), math.nan]).take(self.values)
 
     def as_levels(self) -> "Column":
         codes, levels = self.coded()

@@ -95,7 +95,7 @@ def _suspects(values: Floats, targets: int) -> Iterator[tuple[int, list[tuple[in
         low, high = marks.searchsorted(goal - slack - marks), marks.searchsorted(goal + slack - marks)
         cubes = np.abs(3 * marks - goal) < slack
         if cubes.any() or (low < high).any():
-            found = {(int(order[i]),) * 3 for i in cubes.nonzero()[0]}
+            found: set[tuple[int, ...]] = {(int(order[i]),) * 3 for i in cubes.nonzero()[0]}
             for i in (low < high).nonzero()[0]:
                 found |= {tuple(sorted((int(order[i]), int(j)))) for j in order[low[i] : high[i]]}
             # The product must also be zero wherever the target is.

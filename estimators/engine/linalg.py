@@ -44,7 +44,7 @@ class Triangle:
     """The R of a QR factorisation. Adding two gives the R of their rows together."""
 
     def __init__(self, rows: Floats) -> None:
-        self.r: Floats = np.linalg.qr(rows, mode="r")
+        self.r = np.asarray(np.linalg.qr(rows, mode="r"), dtype=float)
 
     def __add__(self, other: "Triangle") -> "Triangle":
         return Triangle(np.concatenate([self.r, other.r]))

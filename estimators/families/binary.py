@@ -1,5 +1,7 @@
 """Logit and probit."""
 
+import numpy as np
+
 from estimators.arrays import Floats
 from estimators.families.base import Derivatives, Likelihood, Mean, Outcomes
 from estimators.families.links import Link, Logistic
@@ -19,7 +21,7 @@ class Binary(Likelihood):
         return Derivatives(value, (sign * first)[None], curvature[None, None] if second else None)
 
     def gains(self, y: Outcomes, move: Floats) -> Floats:
-        return (2 * y - 1) * move
+        return move * np.where(y, 1.0, -1.0)
 
     def mean(self, index: Floats) -> Mean:
         probability, density = self.link.cdf_and_density(index)

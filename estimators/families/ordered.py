@@ -68,4 +68,4 @@ class Ordered(Likelihood):
     def _spread(self, at_edges: Floats) -> Floats:
         """From derivatives at the cutpoints to (outcomes, indices, rows)."""
         weights = self._per_outcome[:, None, :] * self._edges[1:-1].T
-        return np.dot(weights.reshape(-1, len(at_edges)), at_edges).reshape(self.outcomes, self.indices, -1)
+        return np.tensordot(weights, at_edges, axes=1)

@@ -73,7 +73,7 @@ def absorb(rows: Rows, keys: Sequence[str], columns: Callable[[Frame], Floats], 
 
 
 def _solve(frame: Frame, counts: dict[str, Floats], sums: dict[str, Floats], squares: Floats) -> dict[str, Floats]:
-    """The dummies' normal equations: the largest effect is eliminated exactly, the rest found by conjugate gradients."""
+    """The dummies' normal equations: the largest effect is eliminated, and conjugate gradients find the rest."""
     largest, *others = sorted(counts, key=lambda key: -len(counts[key]))
     inverse = _reciprocal(counts[largest])[:, None]
     if not others:

@@ -9,6 +9,7 @@ import numpy as np
 from estimators.arrays import Floats, Ints
 from estimators.control import check_limit, controlled, current
 from estimators.engine.frame import Frame
+from estimators.engine.linalg import Triangle
 from estimators.engine.rows import MemoryRows, Rows
 from estimators.engine.threads import sum_over
 from estimators.errors import FitwireError
@@ -54,7 +55,7 @@ def bootstrap(
         detail = f"{failed} of {settings.reps} bootstrap replicates could not be fitted, often because of a rare level."
         raise FitwireError("not_converged", f"{detail} Merge rare levels, or use robust errors.")
     deviations = (np.array(draws) - np.mean(draws, axis=0)) / np.sqrt(len(draws) - 1)
-    return np.ascontiguousarray(np.linalg.qr(deviations, mode="r").T), failed
+    return Triangle(deviations).r.T, failed
 
 
 def _resample(frame: Frame, plan: Plan, random: np.random.Generator) -> Frame:
@@ -62,12 +63,12 @@ def _resample(frame: Frame, plan: Plan, random: np.random.Generator) -> Frame:
     count = frame.size if units is None else int(units.max()) + 1
     if plan.repeats and not plan.clusters and frame.weights is not None:
         draws = _draw_copies(frame.weights if units is None else frame.weights[frame.set_starts], random)
-        weights = draws if units is None else draws[units]
+        weights = (draws if units is None else draws[units]).astype(float)
     else:
         draws = np.bincount(random.integers(count, size=count), minlength=count)
         weights = frame.weighted((draws if units is None else draws[units]).astype(float))
     drawn = np.flatnonzero(weights)
-    return replace(frame.take(drawn), weights=weights[drawn].astype(float))
+    return replace(frame.take(drawn), weights=weights[drawn])
 
 
 def _draw_copies(copies: Floats, random: np.random.Generator) -> Ints:

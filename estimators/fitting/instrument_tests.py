@@ -59,10 +59,10 @@ def _overidentification(fit: Estimation, iv: Instruments, plan: Plan, spare: Flo
     moments = (iv.triangle @ spare).T @ (iv.triangle @ residual)
     sandwich = iv.sandwich(np.eye(df), spare, residual)
     method = "sargan" if plan.kind == "classical" else "hansen"
-    if fit.solution.sandwich.squares == 0:
+    if not (fit.solution.sandwich.squares and sandwich.squares):
         return chi_squared(np.nan, df, method)
     if plan.kind == "classical":
-        return chi_squared((plan.n - plan.absorbed) * moments @ moments / sandwich.squares, df, method)
+        return chi_squared((plan.n - plan.absorbed) * float(moments @ moments) / sandwich.squares, df, method)
     values, vectors = np.linalg.eigh(meat(plan, sandwich, fit.rows, corrected=False)[0])
     full_rank = values.min() > 1e-12 * values.max()
     return chi_squared(float((np.square(moments @ vectors) / values).sum()) if full_rank else np.nan, df, method)

@@ -146,7 +146,7 @@ def _thinned_start(objective: Objective, rows: Rows, weight: float, start: Float
         value, gradient, information = objective.point(few, parameters, True)
         assert information is not None
         pull = ridge @ (parameters - start)
-        return Point(value - pull @ (parameters - start) / 2, gradient - pull, information + ridge)
+        return Point(value - float(pull @ (parameters - start)) / 2, gradient - pull, information + ridge)
 
     try:
         rough = maximise(Search(with_ridge, partial(objective.length, weight), weight, 0.03, stage="starting"), start)

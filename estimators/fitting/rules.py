@@ -56,7 +56,7 @@ def _conflicts(model: Model, formula: Formula) -> Iterator[str]:
     if model.bootstrap and model.vcov != "bootstrap":
         yield "`bootstrap` has no effect without `vcov: bootstrap`. Add that, or remove it."
     if model.vcov in ("hc2", "hc3") and (kind not in _SINGLE_INDEX or formula.absorbed or formula.endogenous):
-        yield f"{model.vcov} needs leverages, which need one index and no absorbed effects or instruments. Use `robust`."
+        yield f"{model.vcov} is for models with one index and no absorbed effects or instruments. Use `robust`."
     if model.event is not None and kind not in _BINARY:
         yield f"`event` is for binary outcomes, not {kind}. A base outcome is a `reference` in `categories`."
     if (model.group is None) == (kind == "clogit"):
@@ -66,4 +66,4 @@ def _conflicts(model: Model, formula: Formula) -> Iterator[str]:
     if formula.offsets and kind == "mlogit":
         yield "An offset has no meaning in mlogit, which has an index for each outcome. Remove it."
     if not formula.intercept and kind in ORDERED:
-        yield "In an ordered model the cutpoints stand for the intercept, which cannot be removed. Drop the `0 +` or `- 1`."
+        yield "The cutpoints of an ordered model stand for the intercept and cannot be removed. Drop the `0 +` or `- 1`."

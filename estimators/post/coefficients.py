@@ -1,5 +1,7 @@
 """The coefficient table."""
 
+from typing import Any
+
 import numpy as np
 
 from estimators.engine.linalg import norms
@@ -14,7 +16,7 @@ def coefficient_table(estimates: Estimates, conf_level: float, measures: Statist
     values, errors = parameters.values, norms(parameters.root)
     count = len(values) - len(parameters.constants)
     numbers = iter(reference.rows(values[:count], errors[:count]))
-    rows: list[Coefficient] = [
+    rows: list[Any] = [
         {"term": term, **next(numbers)} if outcome is None else {"outcome": outcome, "term": term, **next(numbers)}
         for outcome in parameters.equations
         for term in parameters.terms
@@ -26,11 +28,9 @@ def coefficient_table(estimates: Estimates, conf_level: float, measures: Statist
     if parameters.constants:
         ordered = bool(estimates.outcomes)
         constants = reference.rows(values[count:], errors[count:], "linear" if ordered else "count")
-        named: list[Coefficient] = [
-            {"term": term, **row} for term, row in zip(parameters.constants, constants, strict=True)
-        ]
+        named: list[Any] = [{"term": term, **row} for term, row in zip(parameters.constants, constants, strict=True)]
         if ordered:
             measures["cutpoints"] = named
         else:  # Zero is the edge of alpha's range, where a z test does not hold.
-            measures["alpha"] = {**named[0], "statistic": None, "p_value": None}
+            measures["alpha"] = named[0] | {"statistic": None, "p_value": None}
     return rows

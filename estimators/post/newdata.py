@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from estimators.arrays import Bools, Floats
 from estimators.data.column import Column
@@ -35,7 +37,7 @@ def read_rows(
     key_names = list(dict.fromkeys([*by, *([group] if group else [])]))
     require_columns(table, [*design.terms_of, *key_names], "newdata" if usable is None else "data")
     complete = np.ones(table.rows, dtype=bool) if usable is None else usable.copy()
-    values = {}
+    values: dict[str, NDArray[Any]] = {}
     for name in design.terms_of:
         variable, column = design.variables[name], table.column(name)
         if variable.kind == "category":

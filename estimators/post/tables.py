@@ -36,7 +36,7 @@ class Tabulation:
         starts = np.cumsum([0, *(sum(q.count for q in quantities) for _, quantities in self.questions.cells)])[:-1]
         groups = np.arange(len(self.averages.groups)) * count
         quantity = (starts[:, None] + within_cell)[:, None] + groups[:, None]
-        return (quantity[..., None] * outcomes + np.arange(outcomes)).ravel()
+        return np.asarray(quantity[..., None] * outcomes + np.arange(outcomes)).ravel()
 
     def rows(self, labels: Sequence[Row], results: Results, kind: Range) -> tuple[list[Any], list[Any]]:
         """`labels` describe the results of one cell, before they are split by outcome."""
