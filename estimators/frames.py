@@ -34,7 +34,7 @@ def prediction_frame(entries: Sequence[Mapping[str, Any]], index: Any = None) ->
 
 
 def _flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in row.items():
         flat |= _flattened(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {prefix + name: value}
     return flat

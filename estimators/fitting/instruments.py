@@ -29,7 +29,7 @@ class Instruments:
     """The stack columns of the endogenous regressors."""
 
     def column(self, position: int) -> Floats:
-        return (np.arange(len(self.triangle)) == position % len(self.triangle)).astype(float)
+        return np.eye(1, len(self.triangle), position % len(self.triangle)).ravel()
 
     def loadings(self) -> Floats:
         """(instruments, regressors): the first-stage coefficients."""

@@ -66,4 +66,4 @@ def _conflicts(model: Model, formula: Formula) -> Iterator[str]:
     if formula.offsets and kind == "mlogit":
         yield "An offset has no meaning in mlogit, which has an index for each outcome. Remove it."
     if not formula.intercept and kind in ORDERED:
-        yield "The cutpoints of an ordered model stand for the intercept and cannot be removed. Drop the `0 +` or `- 1`."
+        yield "The cutpoints of an ordered model stand for the intercept, which must stay. Drop the `0 +` or `- 1`."
