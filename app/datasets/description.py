@@ -35,6 +35,8 @@ def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Datas
             first_rows = column.take(slice(PREVIEW_ROWS))
             if column.kind == "mixed":
                 notes.append(_stray_text(field.name, column))
+            if column.kind == "text":
+                notes.extend(_similar_levels(field.name, description.levels or []))
         columns.append(description)
         preview[field.name] = _cells(first_rows)
     return Dataset(id=identifier, name=name, rows=table.num_rows, columns=columns, notes=notes, preview=preview)
@@ -79,3 +81,13 @@ def _stray_text(name: str, column: Column) -> Note:
         "If that text means a missing value, name it in the upload field `missing`."
     )
     return Note(code="stray_text", message=message, names=[name])
+
+
+def _similar_levels(name: str, levels: list[Level]) -> list[Note]:
+    spellings: dict[str, Level] = {}
+    for level in levels:
+        earlier = spellings.setdefault(str(level).casefold().strip(" ."), level)
+        if earlier != level:
+            message = f"Column {quoted(name)} has {quoted(earlier)} and {quoted(level)} as separate values."
+            return [Note(code="similar_levels", message=f"{message} `labels` in a model can merge them.", names=[name])]
+    return []

@@ -2,19 +2,26 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
+from threading import Lock
 from typing import Any, NamedTuple
+from uuid import UUID, uuid4
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from app.datasets.locations import locate, storage_faults
-from estimators.data.arrow import from_arrow
-from estimators.data.column import Column
+from estimators.arrays import Ints
+from estimators.control import current
+from estimators.data.arrow import CATEGORY_KEY, from_arrow
+from estimators.data.column import Column, Evidence, examine, from_levels
 from estimators.data.table import Table
 from estimators.errors import FitwireError, quoted
+
+_scanning = Lock()
 
 
 class Piece(NamedTuple):
@@ -34,34 +41,52 @@ class Piece(NamedTuple):
 @dataclass(frozen=True)
 class ParquetPart:
     reference: str
-    folder_or_url: str
-    schema: Any
+    folder_or_url: str = field(compare=False)
+    schema: Any = field(compare=False)
     """The columns of all files together. A file that lacks one has missing values there."""
-    partitions: Mapping[str, Column]
+    partitions: Mapping[str, Column] = field(compare=False)
     """Columns that folder names give, with one cell per file."""
-    pieces: Sequence[Piece]
+    pieces: Sequence[Piece] = field(compare=False)
+    whole: "ParquetPart | None" = field(default=None, compare=False)
+    """The table that this is a part of."""
+    token: UUID = field(default_factory=uuid4)
+    """Makes copies on a worker equal, so that they share what was found out about the table."""
 
     @property
     def rows(self) -> int:
         return sum(piece.rows for piece in self.pieces)
 
     def load(self, names: Sequence[str]) -> Table:
-        wanted = pa.schema([self.schema.field(name) for name in dict.fromkeys(names) if name not in self.partitions])
-        with reading(self.reference):
-            tables = list(self._read(wanted)) if wanted.names else []
-            table = pa.concat_tables(tables) if tables else wanted.empty_table()
+        table = self.gather([name for name in dict.fromkeys(names) if name not in self.partitions], self.pieces)
 
         def read(name: str) -> Column:
-            if name not in self.partitions:
-                return from_arrow(table.field(name), table[name])
-            files = np.array([piece.file for piece in self.pieces], dtype=np.intp)
-            return self.partitions[name].take(files.repeat([piece.rows for piece in self.pieces]))
+            if name in self.partitions:
+                files = np.array([piece.file for piece in self.pieces], dtype=np.intp)
+                return self.partitions[name].take(files.repeat([piece.rows for piece in self.pieces]))
+            if self.whole and _is_plain_text(table.field(name)):
+                return self._text(name, table[name], self.whole)
+            return from_arrow(table.field(name), table[name])
 
         return Table(names, self.rows, read)
 
-    def _read(self, wanted: Any) -> Iterator[Any]:
+    def _text(self, name: str, cells: Any, whole: "ParquetPart") -> Column:
+        """On its own, one part could read "12" as a number and another as text, splitting a level or a cluster."""
+        codes, levels = _coded(cells)
+        own, _ = examine(codes, levels)
+        if 0 < own.strays == np.count_nonzero(codes >= 0):
+            return from_levels(codes, levels)
+        with _scanning:
+            evidence = _evidence(whole, name)
+        return from_levels(codes, levels, evidence)
+
+    def gather(self, names: list[str], pieces: Sequence[Piece]) -> Any:
+        wanted = pa.schema([self.schema.field(name) for name in names])
+        with reading(self.reference):
+            return pa.concat_tables(self._read(wanted, pieces)) if names and pieces else wanted.empty_table()
+
+    def _read(self, wanted: Any, all_pieces: Sequence[Piece]) -> Iterator[Any]:
         filesystem = locate(self.folder_or_url).filesystem
-        for path, pieces in groupby(self.pieces, key=lambda piece: piece.path):
+        for path, pieces in groupby(all_pieces, key=lambda piece: piece.path):
             # A buffer keeps a giant row group from being fetched whole.
             with pq.ParquetFile(path, filesystem=filesystem, buffer_size=2**22, pre_buffer=False) as file:
                 present = [name for name in wanted.names if name in file.schema_arrow.names]
@@ -71,6 +96,28 @@ class ParquetPart:
                         table[name] if table and name in present else pa.nulls(piece.rows) for name in wanted.names
                     ]
                     yield pa.table(columns, names=wanted.names).cast(wanted)
+
+
+@lru_cache(maxsize=64)
+def _evidence(whole: ParquetPart, name: str) -> Evidence:
+    found = []
+    for piece in whole.pieces:
+        current().checkpoint()
+        found.append(examine(*_coded(whole.gather([name], [piece])[name]))[0])
+    numbers, strays, has_codes = zip(*found, strict=True)
+    return Evidence(sum(numbers), sum(strays), any(has_codes))
+
+
+def _is_plain_text(column: Any) -> bool:
+    if getattr(column.type, "ordered", False) or CATEGORY_KEY in (column.metadata or {}):
+        return False
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _coded(cells: Any) -> tuple[Ints, list[str]]:
+    encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
 
 
 def _read_piece(file: Any, piece: Piece, names: list[str]) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -57,7 +58,8 @@ def open_source(source: str, folder_or_url: str, name: str, settings: DatasetSet
     names = [*schema.names, *keys]
     if whole.rows <= settings.source_memory_rows:
         return Table(names, whole.rows, lambda column: whole.load([column]).column(column))
-    return Source(names, [replace(whole, pieces=run) for run in _merged(pieces)], settings.dask_scheduler or None)
+    parts = [replace(whole, pieces=run, whole=whole, token=uuid4()) for run in _merged(pieces)]
+    return Source(names, parts, settings.dask_scheduler or None)
 
 
 def _merged(pieces: list[Piece]) -> Iterator[list[Piece]]:

@@ -54,7 +54,10 @@ class Store:
 
     def open(self, identifier: str, owner: str | None) -> Table:
         with self._finding(identifier):
-            return stored_file.read_table(self._open_file(identifier, owner), partial(self._finding, identifier))
+            file = self._open_file(identifier, owner)
+            if self._location.is_local:
+                return stored_file.map_table(file)
+            return stored_file.fetch_table(file, partial(self._finding, identifier))
 
     def describe(self, identifier: str, owner: str | None) -> Dataset:
         with self._finding(identifier):
@@ -94,7 +97,7 @@ class Store:
                         os.fsync(written.fileno())
                 # Drafts count, so uploads that race cannot pass the quota together.
                 self.require_room(0)
-                filesystem.move(draft, self._path(description.id, owner, even_expired=True))
+                filesystem.move(draft, f"{self._folder(owner)}/{description.id}.arrow")
             except BaseException:
                 with suppress(OSError):
                     filesystem.delete_file(draft)
@@ -128,10 +131,15 @@ class Store:
         name = "open" if owner is None else hashlib.sha256(owner.encode()).hexdigest()[:32]
         return f"{self._location.root}/uploads/{name}"
 
-    def _path(self, identifier: str, owner: str | None, *, even_expired: bool = False) -> str:
-        if not _ID.fullmatch(identifier) or (_has_expired(identifier) and not even_expired):
+    def _path(self, identifier: str, owner: str | None) -> str:
+        """Where a caller's id leads. An expired dataset is removed on sight."""
+        if not _ID.fullmatch(identifier):
             raise _not_found(identifier)
-        return f"{self._folder(owner)}/{identifier}.arrow"
+        path = f"{self._folder(owner)}/{identifier}.arrow"
+        if _has_expired(identifier):
+            self._location.filesystem.delete_file(path)
+            raise _not_found(identifier)
+        return path
 
     def _open_file(self, identifier: str, owner: str | None) -> Any:
         path = self._path(identifier, owner)

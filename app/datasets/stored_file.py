@@ -36,12 +36,14 @@ def read_description(file: Any) -> Dataset:
     return Dataset.model_validate_json(_reader(file).schema.metadata[_DESCRIPTION_KEY])
 
 
-def read_table(file: Any, guard: Callable[[], AbstractContextManager[None]]) -> Table:
-    """The table, with no column read yet. `guard` surrounds the reads that come later."""
-    reader = _reader(file)
-    if isinstance(file, pa.MemoryMappedFile):
-        return from_arrow_table(reader.read_all())
-    schema = reader.schema
+def map_table(file: Any) -> Table:
+    """The table in a memory-mapped file. Only the columns that are used are ever paged in."""
+    return from_arrow_table(_reader(file).read_all())
+
+
+def fetch_table(file: Any, guard: Callable[[], AbstractContextManager[None]]) -> Table:
+    """The table in a bucket. Each column is fetched when first used, inside `guard`."""
+    schema = _reader(file).schema
 
     def fetch(name: str) -> Column:
         only = pa.ipc.IpcReadOptions(included_fields=[schema.get_field_index(name)])

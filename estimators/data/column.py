@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,22 +118,40 @@ def merge_levels(codes: Ints, levels: Sequence[Level | None]) -> tuple[Ints, lis
     return codes if len(positions) == len(levels) else np.array([*moves, -1])[codes], list(positions)
 
 
-def from_levels(codes: Ints, levels: Sequence[Level]) -> Column:
-    """Read cells that may be text, by what the distinct values show."""
+class Evidence(NamedTuple):
+    """What decides between numbers and text. That of the parts of a column adds up to that of the whole."""
+
+    numbers: int
+    strays: int
+    """Cells that are neither numbers nor marks of a missing number."""
+    has_codes: bool
+
+
+def examine(codes: Ints, levels: Sequence[Level]) -> tuple[Evidence, list[Level | None]]:
+    """The evidence, and what each level would be in a column of numbers."""
     texts = [level.strip() if isinstance(level, str) else None for level in levels]
     absent = [text is not None and text.lower() in MISSING_NUMBERS for text in texts]
     numbers = [level if text is None else parse_number(text) for level, text in zip(levels, texts, strict=True)]
-    are_codes = any(text and _CODE.fullmatch(text) for text in texts)
     is_number = np.array([number is not None for number in numbers], dtype=bool)
     is_stray = ~is_number & ~np.array(absent, dtype=bool)
-    if is_number.any() and not are_codes:
-        counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
-        if counts[is_number].sum() > counts[is_stray].sum():
-            cells = [levels[i] if is_stray[i] else number for i, number in enumerate(numbers)]
-            codes, merged = merge_levels(codes, cells)
-            return Column(codes, "mixed" if counts[is_stray].any() else "number", merged)
-    codes, merged = merge_levels(codes, [None if text == "" else levels[i] for i, text in enumerate(texts)])
-    return Column(codes, "text" if merged else "number", merged)
+    counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+    has_codes = any(text and _CODE.fullmatch(text) for text in texts)
+    cells = [
+        level if stray else number for level, stray, number in zip(levels, is_stray.tolist(), numbers, strict=True)
+    ]
+    return Evidence(int(counts[is_number].sum()), int(counts[is_stray].sum()), has_codes), cells
+
+
+def from_levels(codes: Ints, levels: Sequence[Level], whole: Evidence | None = None) -> Column:
+    """Read cells that may be text, by what the distinct values show, or by the `whole` column that they are part of."""
+    own, cells = examine(codes, levels)
+    shown = whole or own
+    if shown.numbers > shown.strays and not shown.has_codes:
+        codes, merged = merge_levels(codes, cells)
+        return Column(codes, "mixed" if shown.strays else "number", merged)
+    present = [None if isinstance(level, str) and not level.strip() else level for level in levels]
+    codes, merged = merge_levels(codes, present)
+    return Column(codes, "text" if merged or shown.strays or shown.numbers else "number", merged)
 
 
 def from_cells(name: str, cells: Sequence[Any]) -> Column:

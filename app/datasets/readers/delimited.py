@@ -20,7 +20,8 @@ from estimators.errors import FitwireError, quoted
 
 _DELIMITERS = "\t;|,"
 """In order of preference: a comma is the most likely of them to be part of a cell."""
-_HEAD_CHARACTERS = 2**22
+_LONGEST_LINE = 2_000_000
+_BARE_NA = ["NA", " NA", "NA ", " NA "]
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,18 @@ def read_delimited(reading: Reading) -> Any:
     first_cells = re.compile(f'(?:^|{re.escape(delimiter)})"[^"\\n{re.escape(delimiter)}]*"(?!")')
     text_is_quoted = any(first_cells.search(line) for line in lines[lines_above:])
     header = _full_header(layout.header, head[layout.first_row :], text_is_quoted)
-    reading.limits.check_shape(0, len(header))
-    block_size = max(2**22, 200 * max(map(len, lines)))
-    body = Body(delimiter, lines_above, len(header), _has_quotes(reading), min(block_size, 2**28))
+    line_count, has_quotes = _survey(reading)
+    reading.limits.check_shape(line_count - lines_above, len(header))
+    block_size = max(2**20, 200 * max(map(len, lines)))  # Arrow needs whole rows in a block, and is quick with many.
+    body = Body(delimiter, lines_above, len(header), has_quotes, block_size)
     return typed_table(header, _data_rows(reading, body), reading, delimiter=delimiter, text_is_quoted=text_is_quoted)
 
 
 def _head_lines(reading: Reading) -> list[str]:
     with reading.path.open(encoding="utf-8", newline="") as file:
-        size = _HEAD_CHARACTERS if reading.options.header_row is None else -1
-        lines, characters = [], 0
-        for line in islice(file, head_size(reading)):
-            lines.append(line)
-            characters += len(line)
-            if 0 < size < characters and len(lines) > 2:
-                break
+        lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), head_size(reading)))
+    if any(len(line) == _LONGEST_LINE for line in lines):
+        raise FitwireError("invalid_data", f"A line is over {_LONGEST_LINE:,} characters long. Write one row per line.")
     if lines and "\0" in lines[0]:
         detail = "The file is neither text nor a format that fitwire reads. If it is UTF-16, give `encoding`."
         raise FitwireError("invalid_data", detail)
@@ -73,6 +71,8 @@ def _head_lines(reading: Reading) -> list[str]:
 
 def _rows(lines: Sequence[str], delimiter: str, *, skip_spaces: bool = True) -> tuple[list[Row], list[int]]:
     """The rows, and the line on which each ends."""
+    if delimiter == " " and skip_spaces:
+        lines = [line.strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=skip_spaces)
     rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
     return [row for row, _ in rows], [line for _, line in rows]
@@ -106,7 +106,7 @@ def _drop_leading_spaces(reading: Reading, delimiter: str) -> None:
     """Arrow cannot read quotes that follow a space, nor columns that are lined up with spaces."""
     tidy = reading.scratch / "tidy"
     gap = re.escape(delimiter)
-    spaces = re.compile(f'("[^"]*")|^ +| +(?=\r?$)|({gap}) +')
+    spaces = re.compile(f'("[^"]*")|^ +| +$|({gap}) +')
     with reading.path.open(encoding="utf-8") as text, tidy.open("w", encoding="utf-8") as copy:
         copy.writelines(spaces.sub(r"\1\2", line) for line in text)
     reading.path = tidy
@@ -126,16 +126,21 @@ def _full_header(header: Row, body: Sequence[Row], text_is_quoted: bool) -> Row:
     return header
 
 
-def _has_quotes(reading: Reading) -> bool:
+def _survey(reading: Reading) -> tuple[int, bool]:
+    """About how many lines the file has, and whether it has any quote."""
+    lines, has_quotes = 0, False
     with reading.path.open("rb") as file:
-        return any(b'"' in block for block in iter(lambda: file.read(2**20), b""))
+        while block := file.read(2**18):
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
+            has_quotes = has_quotes or b'"' in block
+    return lines, has_quotes
 
 
 def _data_rows(reading: Reading, body: Body) -> list[Any]:
     """The columns as text, with null for a bare NA, and without blank rows or a footer."""
     is_short = np.zeros(0, dtype=bool)
     try:
-        table = _split(reading, body, ["NA"], pad=False)
+        table = _split(reading, body, _BARE_NA, pad=False)
     except pa.ArrowInvalid:
         table, is_short = _split_ragged(reading, body)
     if body.has_quotes and any(pc.any(pc.match_substring(cells, "\n")).as_py() for cells in table.columns):
@@ -159,10 +164,8 @@ def _data_rows(reading: Reading, body: Body) -> list[Any]:
 
 def _split(reading: Reading, body: Body, null_texts: list[str], *, pad: bool) -> Any:
     names = [str(position) for position in range(body.width)]
-    batches, rows = [], 0
-    with (
-        pa.OSFile(str(reading.path)) as file,
-        pyarrow.csv.open_csv(
+    with pa.OSFile(str(reading.path)) as file:
+        return pyarrow.csv.read_csv(
             file,
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=body.lines_above, block_size=body.block_size),
             pyarrow.csv.ParseOptions(delimiter=body.delimiter, newlines_in_values=body.has_quotes, pad_short_rows=pad),
@@ -172,13 +175,7 @@ def _split(reading: Reading, body: Body, null_texts: list[str], *, pad: bool) ->
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
             ),
-        ) as reader,
-    ):
-        for batch in reader:
-            rows += batch.num_rows
-            reading.limits.check_shape(rows, body.width)
-            batches.append(batch)
-        return pa.Table.from_batches(batches, reader.schema)
+        )
 
 
 def _split_ragged(reading: Reading, body: Body) -> tuple[Any, Any]:
@@ -186,7 +183,7 @@ def _split_ragged(reading: Reading, body: Body) -> tuple[Any, Any]:
     try:
         # Arrow pads with the same null that marks a bare NA, so it takes a second pass to tell them apart.
         is_padding = [cells.is_null() for cells in _split(reading, body, [], pad=True).columns]
-        table = _split(reading, body, ["NA"], pad=True)
+        table = _split(reading, body, _BARE_NA, pad=True)
     except pa.ArrowInvalid:
         _check_lines(reading, body)
         raise

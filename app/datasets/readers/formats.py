@@ -39,7 +39,7 @@ _SIGNATURES = {
     rb"PAR1[\x00-\x1f]": Format("a Parquet file", read_parquet),
     rb"ARROW1\x00|\xff\xff\xff\xff": Format("an Arrow file", isolated(read_arrow)),
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": Format("a workbook", isolated(read_spreadsheet), (*_GRID_OPTIONS, "sheet")),
-    rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01": Format("a Stata file", isolated(read_stata)),
+    rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01": Format("a Stata file", read_stata),
     rb"\$FL[23]@": Format("an SPSS file", isolated(read_spss), ("encoding",)),
 }
 _UNSUPPORTED = {

@@ -4,6 +4,7 @@ Some libraries hold the interpreter lock for as long as they read, and some abor
 file. In a child process neither harms the server.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -46,6 +47,7 @@ def isolated(read: Reader, from_size: int = 0) -> Reader:
 
 
 def serve_parent() -> None:
+    gc.disable()  # Parsers make millions of objects and no cycles.
     read, reading = pickle.load(sys.stdin.buffer)
     if sys.platform == "linux":
         import resource

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.datasets.readers.isolated import isolated
 from app.datasets.readers.reading import Reading
 from app.datasets.readers.text_column import blank_out
 from estimators.data.arrow import CATEGORY_KEY
@@ -18,17 +19,24 @@ _DAYS_FROM_1960_TO_1970 = 3653
 
 def read_stata(reading: Reading) -> Any:
     import pandas as pd
-    import pyreadstat
 
     # pandas reads the cells many times faster, but does not say which labels and formats belong to which column.
-    _, about = pyreadstat.read_dta(reading.path, metadataonly=True, output_format="dict")
-    reading.limits.check_shape(about.number_rows or 0, about.number_columns or 0)
-    frame = pd.read_stata(reading.path, convert_dates=False, convert_categoricals=False)
+    displays, labels = isolated(_stata_header)(reading)
+    with reading.path.open("rb") as file:
+        frame = pd.read_stata(file, convert_dates=False, convert_categoricals=False)
     columns = {}
-    for name, display in about.original_variable_types.items():
+    for name, display in displays.items():
         column = pa.array(frame.pop(name), from_pandas=True)
         columns[name] = _stata_dates(column, (display or "").replace("-", "", 1))
-    return _labelled_table(columns, about.variable_value_labels, reading)
+    return _labelled_table(columns, labels, reading)
+
+
+def _stata_header(reading: Reading) -> tuple[Any, Any]:
+    import pyreadstat
+
+    _, about = pyreadstat.read_dta(reading.path, metadataonly=True, output_format="dict")
+    reading.limits.check_shape(about.number_rows or 0, about.number_columns or 0)
+    return about.original_variable_types, about.variable_value_labels
 
 
 def _stata_dates(column: Any, display: str) -> Any:

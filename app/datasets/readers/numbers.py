@@ -1,6 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, currencies, percentages and accountants' minuses."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -29,6 +29,12 @@ _PARTS = (
     rf"(?P<inner_end>\)?) *(?P<suffix>{_UNIT})?(?P<end>[-)]?)$"
 )
 _CODE = r"^0\d+$"
+_TIDYING: list[Callable[[Any], Any]] = [
+    lambda cells: cells,
+    lambda cells: blank_out(cells, pc.equal(pc.binary_length(cells), 0)),
+    lambda cells: without_missing_marks(pc.ascii_trim_whitespace(cells)),
+]
+"""What may have to be done before text converts to floats, cheapest first."""
 
 
 def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | None] | None:
@@ -52,11 +58,7 @@ def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | 
 
 def _floats(texts: Any) -> Any:
     """None unless every cell is a number or missing, and floats lose neither leading zeros nor digits."""
-    for tidy in (
-        lambda cells: cells,
-        _without_blanks,
-        lambda cells: without_missing_marks(pc.ascii_trim_whitespace(cells)),
-    ):
+    for tidy in _TIDYING:
         try:
             tidy(texts.slice(0, _PROBE)).cast(pa.float64())
             tidied = tidy(texts)
@@ -74,10 +76,6 @@ def _floats(texts: Any) -> Any:
             return None
         return numbers.combine_chunks()
     return None
-
-
-def _without_blanks(cells: Any) -> Any:
-    return blank_out(cells, pc.equal(pc.binary_length(cells), 0))
 
 
 def _contains(cells: Any, text: str) -> bool:
