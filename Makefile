@@ -4,7 +4,7 @@ BIN := .venv/bin
 CONSTRAINTS := $(wildcard constraints.txt)
 PIP_INSTALL := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(CONSTRAINTS)) --editable
 
-.PHONY: run test lint format schema soak
+.PHONY: run test lint format schema soak constraints image-check
 
 run: .venv/.run
 	$(BIN)/fitwire serve $(ARGS)
@@ -27,6 +27,13 @@ schema: .venv/.run
 
 soak: .venv/.run
 	$(BIN)/python benchmarks/soak.py $(ARGS)
+
+constraints: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	scripts/pin-dependencies $(ARGS)
+
+image-check:
+	scripts/check-image
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
