@@ -30,6 +30,7 @@ def create_app(settings: Settings) -> FastAPI:
         description=_DESCRIPTION,
         redoc_url=None,
         redirect_slashes=False,
+        separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"tryItOutEnabled": True, "displayRequestDuration": True, "validatorUrl": None},
         exception_handlers=dict.fromkeys((FitwireError, HTTPException, RequestValidationError), problems.handle),

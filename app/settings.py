@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
@@ -12,6 +12,7 @@ from pydantic import (
     PositiveInt,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -29,11 +30,6 @@ def _split(value: Any) -> Any:
 
 def _default_workers() -> int:
     return max(1, min(machine.cores(), machine.memory() // (3 * IDLE_WORKER_BYTES)))
-
-
-def _default_memory(settings: dict[str, Any]) -> int:
-    spare: int = machine.memory() - settings.get("workers", 1) * IDLE_WORKER_BYTES
-    return max(spare // 4, 50_000_000)
 
 
 Key = Annotated[str, StringConstraints(pattern=r"^[!-~]+$")]
@@ -78,8 +74,12 @@ class Settings(DatasetSettings, Limits, BaseSettings):
     """Bytes in a JSON request outside `data`, `newdata` and a fitted model."""
     max_nesting: PositiveInt = 32
     """Depth of arrays and objects in a JSON request."""
-    max_memory: PositiveInt = Field(default_factory=_default_memory)
-    """Estimated bytes of working memory for one computation."""
+
+    @model_validator(mode="after")
+    def _default_memory(self) -> Self:
+        if "max_memory" not in self.model_fields_set:
+            self.max_memory = max((machine.memory() - self.workers * IDLE_WORKER_BYTES) // 4, 50_000_000)
+        return self
 
 
 def variable(setting: str) -> str:
@@ -93,9 +93,8 @@ def load_settings() -> Settings:
         settings = Settings()
     except ValidationError as error:
         for fault in error.errors():
-            if fault["type"] != "default_factory_not_called":
-                name = str(fault["loc"][0])
-                faults.append(f"{variable(name)}: {fault['msg']}. {Settings.model_fields[name].description}")
+            name = str(fault["loc"][0])
+            faults.append(f"{variable(name)}: {fault['msg']}. {Settings.model_fields[name].description}")
     if faults:
         raise SystemExit("\n".join(["fitwire cannot start:", *faults]))
     return settings

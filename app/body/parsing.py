@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from app.body.columns import table_of_columns
 from app.body.faults import in_words
 from app.body.nonfinite import as_strict_json
-from app.body.pieces import decode_exactly, not_utf8, opening
+from app.body.pieces import decode_exactly, malformed, opening
 from app.body.records import table_of_records
 from app.settings import Settings
 from estimators.data.table import Data
@@ -61,10 +61,7 @@ class RequestParser:
             detail = 'The body must be a JSON object, such as {"data": ..., "model": ...}.'
             raise FitwireError("invalid_request", detail) from None
         except msgspec.DecodeError as error:
-            cause = str(error).removeprefix("JSON is malformed: ").lower() if body else "it is empty"
-            raise FitwireError("malformed_json", f"The body is not valid JSON: {cause}.") from None
-        except UnicodeError:
-            raise not_utf8("A name") from None
+            raise malformed(error if body else ValueError("it is empty")) from None
         except RecursionError:
             raise _too_deep(settings) from None
 
@@ -115,7 +112,7 @@ class _Typed(msgspec.Struct):
 
 def _fitted_bytes(fields: dict[str, msgspec.Raw]) -> int:
     model = fields.get("model", b"")
-    with suppress(msgspec.DecodeError, UnicodeError):
+    with suppress(msgspec.DecodeError):
         if msgspec.json.decode(model, type=_Typed).type == "fitted":
             return len(model)
     return 0
@@ -139,7 +136,7 @@ def _open(
         case b"{":
             try:
                 return table_of_columns(_decode_object(data), is_mentioned)
-            except UnicodeError:
-                raise not_utf8("A column name") from None
+            except msgspec.DecodeError as error:
+                raise malformed(error, "A column name") from None
     detail = f'`{field}` must be an object of columns, an array of records, or a dataset such as "sample:mroz".'
     raise FitwireError("invalid_request", detail)

@@ -34,10 +34,12 @@ def in_pieces(array: msgspec.Raw, boundary: re.Pattern[bytes], take: Callable[[b
         end = cut.end() if cut else len(text)
         try:
             take(b"".join([b"[", text[start : end - 1], b"]"]))
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, FitwireError) as error:
+            if isinstance(error, FitwireError) and (error.code != "malformed_json" or not cut):
+                raise
             # A comma inside a text or a nested value leaves that one open, so a wrong cut never parses.
             if not cut:
-                raise FitwireError("malformed_json", f"The data is not valid JSON. {error}.") from None
+                raise malformed(error) from None
             size += size // 8 + 1
         else:
             current().checkpoint()
@@ -54,9 +56,10 @@ def decode_exactly(name: str, text: bytes | msgspec.Raw) -> Any:
     except msgspec.ValidationError:
         detail = f"{quoted(name)} holds an integer of thousands of digits. Send it as text."
         raise FitwireError("invalid_data", detail, [name]) from None
-    except UnicodeError:
-        raise not_utf8(quoted(name)) from None
+    except msgspec.DecodeError as error:  # The first scan does not check that text is UTF-8.
+        raise malformed(error, quoted(name)) from None
 
 
-def not_utf8(where: str) -> FitwireError:
-    return FitwireError("malformed_json", f"{where} holds text that is not UTF-8. Send JSON as UTF-8.")
+def malformed(error: Exception, where: str = "The body") -> FitwireError:
+    cause = str(error).removeprefix("JSON is malformed: ")
+    return FitwireError("malformed_json", f"{where} is not valid JSON: {cause[:1].lower()}{cause[1:]}.")

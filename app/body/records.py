@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from app.body.cells import ColumnBuilder
-from app.body.pieces import AFTER_RECORD, SMALL_BYTES, in_pieces, not_utf8, opening
+from app.body.pieces import AFTER_RECORD, SMALL_BYTES, in_pieces, opening
 from estimators.control import check_limit
 from estimators.data.column import Column
 from estimators.data.table import Table, from_records
@@ -23,7 +23,7 @@ _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 def table_of_records(array: msgspec.Raw, is_mentioned: Callable[[str], bool]) -> Table:
     if len(array) < SMALL_BYTES:
-        with suppress(msgspec.DecodeError, UnicodeError):  # The careful way below finds out if the fault matters.
+        with suppress(msgspec.DecodeError):  # The careful way below finds out if the fault matters.
             return from_records(msgspec.json.decode(array))
     found = _Pass(array, is_mentioned)
 
@@ -50,14 +50,14 @@ class _Pass:
         self.columns: dict[str, ColumnBuilder | FitwireError] = {}
         self._is_wanted = is_wanted
         if first := AFTER_RECORD.search(memoryview(array)):
-            with suppress(msgspec.DecodeError, UnicodeError):
+            with suppress(msgspec.DecodeError):
                 self._learn_names(_decode_loosely(bytes(memoryview(array)[: first.end() - 1]) + b"]"))
         in_pieces(array, AFTER_RECORD, self._add)
 
     def _add(self, piece: bytes) -> None:
         decode = _struct_decoder(tuple(self.names.items())) if len(self.names) <= _MOST_STRUCT_FIELDS else None
         if decode:
-            with suppress(msgspec.ValidationError, UnicodeError):
+            with suppress(msgspec.DecodeError):
                 return self._add_structs(decode(piece))
         self._add_loosely(piece)
 
@@ -75,8 +75,6 @@ class _Pass:
             row = self.rows + [opening(item) == b"{" for item in _decode_items(piece)].index(False) + 1
             detail = f'Row {row} is not an object. Send each row like {{"y": 1, "x": 2.5}}.'
             raise FitwireError("invalid_data", detail) from None
-        except UnicodeError:
-            raise not_utf8("A column name") from None
         self._learn_names(records)
         for name, builder in self.columns.items():
             if isinstance(builder, ColumnBuilder):

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from estimators.fitted import Fitted
 from pydantic import Discriminator, Field, GetPydanticSchema, Tag
 from pydantic_core import core_schema
 
 from estimators import options
 from estimators.data.table import Data
+from estimators.fitted import Fitted
 from estimators.options import Model
 
 Cell = float | str | bool | None
@@ -71,7 +71,7 @@ class CompareRequest(options.FitOptions):
     """Several models to fit on the same rows."""
 
     data: EstimationData
-    models: Annotated[list[Model], Field(min_length=1, max_length=100)]
+    models: Annotated[list[Model], Field(min_length=1)]
     """The models, in the order in which neighbours are tested against each other."""
 
 
