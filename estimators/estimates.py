@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from estimators.fitting.covariance import Kind
 from estimators.fitting.rules import ORDERED
 from estimators.formula.terms import Formula, factor_label
 from estimators.inference import Reference
+from estimators.lazy import lazy
 from estimators.options import Model
 from estimators.replies import Estimation, Inference, Note, Replicates, Sample
 
@@ -66,7 +66,7 @@ class Estimates:
         """(equations, columns)."""
         return self.theta[: self.family.equations * self.design.width].reshape(self.family.equations, -1)
 
-    @cached_property
+    @lazy
     def active(self) -> list[str]:
         return active_variables(self.design, self.kept)
 
@@ -76,7 +76,7 @@ class Estimates:
     def with_outcome(self, position: int) -> dict[str, Any]:
         return {"outcome": self.outcomes[position]} if self.outcomes else {}
 
-    @cached_property
+    @lazy
     def blind_spots(self) -> Floats:
         """(columns, directions) in which the data says nothing about the coefficients, though the model has a say.
 
@@ -90,7 +90,7 @@ class Estimates:
         spots = self.aliases[:, np.delete(watched, self.kept)]
         return np.asarray(spots / np.abs(spots * self.scale[:, None]).max(axis=0))
 
-    @cached_property
+    @lazy
     def parameters(self) -> Parameters:
         width, equations = self.design.width, self.family.equations
         joint = np.concatenate([self.theta[:, None], self.root], axis=1)
@@ -111,7 +111,7 @@ class Estimates:
         equation_names: list[Level | None] = others if self.model.type == "mlogit" else [None]
         return Parameters(equation_names, terms, columns, constants, stacked[:, 0], stacked[:, 1:])
 
-    @cached_property
+    @lazy
     def to_raw(self) -> Floats:
         """(kept, columns): from an equation's part of `theta` to the coefficients of the formula's own columns."""
         matrix = self.design.to_raw

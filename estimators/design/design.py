@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from estimators.formula.derivative import differentiate, is_smooth
 from estimators.formula.evaluate import evaluate
 from estimators.formula.parser import FROZEN
 from estimators.formula.syntax import Node, call, constant, names_in, rewrite, spelled
+from estimators.lazy import lazy
 from estimators.sample.variables import Variable
 
 Moments = Mapping[str, tuple[float, float]]
@@ -77,7 +78,7 @@ class Design:
     def width(self) -> int:
         return len(self.layout.names)
 
-    @cached_property
+    @lazy
     def products(self) -> list[Product]:
         products = []
         for slot in self.layout.slots:
@@ -87,11 +88,11 @@ class Design:
             products.append(Product(number, slot.dummies, slot.columns, tuple(variables)))
         return products
 
-    @cached_property
+    @lazy
     def offset(self) -> Node | None:
         return call("+", *map(self.resolved, self.offsets)) if self.offsets else None
 
-    @cached_property
+    @lazy
     def terms_of(self) -> dict[str, list[Product]]:
         """The terms that hold each variable that a prediction needs."""
         terms: dict[str, list[Product]] = {}
@@ -100,7 +101,7 @@ class Design:
                 terms.setdefault(name, []).append(product)
         return terms | {name: [] for name in (names_in(self.offset) if self.offset else ()) if name not in terms}
 
-    @cached_property
+    @lazy
     def to_raw(self) -> Floats:
         return to_raw(self.layout, self.origins, self.shift)
 

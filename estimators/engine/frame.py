@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from estimators.arrays import Floats, Ints
+from estimators.lazy import lazy
 
 Values = Mapping[str, NDArray[Any]]
 """Variables by name. An array of length one holds for every row; a category may be a (levels, 1) array of shares."""
@@ -32,7 +32,7 @@ class Frame:
     def size(self) -> int:
         return len(self.positions)
 
-    @cached_property
+    @lazy
     def set_starts(self) -> Ints:
         assert self.sets is not None
         return np.flatnonzero(np.diff(self.sets, prepend=-1))

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from estimators.arrays import Ints
 from estimators.control import current
 from estimators.engine.frame import Frame, Group, stacked
 from estimators.engine.threads import Sum, sum_over
 from estimators.errors import FitwireError
+from estimators.lazy import lazy
 
 PILOT_ROWS = 255
 
@@ -45,7 +46,7 @@ class Rows(ABC):
         pieces = self.over_frames(pick)
         return pieces[0] if len(pieces) == 1 else stacked(pieces)
 
-    @cached_property
+    @lazy
     def pilot(self) -> Frame:
         """A few rows from all over the data, to judge its scale by."""
         return self.thinned(-(-self.size // PILOT_ROWS))

@@ -1,7 +1,9 @@
 """Removing fixed effects from columns without building their dummies."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -32,7 +34,7 @@ def with_effect_keys(frame: Frame, effects: Sequence[Term]) -> Rows:
 @dataclass(frozen=True)
 class Absorbed:
     effects: dict[str, Floats]
-    """For each key, the (columns, levels) coefficients of its dummies."""
+    """For each key, the (levels, columns) coefficients of its dummies: one read of memory serves a row."""
     levels: dict[str, int]
     sums: Floats
     squares: Floats
@@ -44,8 +46,8 @@ class Absorbed:
         return sum(self.levels.values()) - len(self.levels) + 1
 
     def remove(self, columns: Floats, block: Frame) -> Floats:
-        for key, effects in self.effects.items():
-            columns -= effects.take(block.keys[key], axis=1)
+        parts = (effects.take(block.keys[key], axis=0) for key, effects in self.effects.items())
+        columns -= reduce(operator.iadd, parts).T
         return columns
 
 
@@ -65,7 +67,7 @@ def absorb(rows: Rows, keys: Sequence[str], columns: Callable[[Frame], Floats], 
         sums[key][levels] = values.T
     effects = _solve(frame, counts, sums, squares) if np.isfinite(squares).all() else sums
     return Absorbed(
-        {key: np.ascontiguousarray(effects[key].T) for key in keys},
+        effects,
         {key: int(np.count_nonzero(counts[key])) for key in keys},
         sums[keys[0]].sum(axis=0),
         squares,

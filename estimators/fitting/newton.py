@@ -15,6 +15,7 @@ MAX_ITERATIONS = 200
 _PATIENCE = 7
 _LONGEST_STEP = 4.0
 _SECANTS = 10
+_CHEAP = 40
 
 
 class Point(NamedTuple):
@@ -71,7 +72,8 @@ def maximise(search: Search, start: Floats, guess: Floats | None = None) -> Opti
         if in_trouble and (slow_steps >= _PATIENCE or not definite):
             in_trouble()
             in_trouble = None
-        fresh = guess is None or rate > 0.3 or size * rate < search.tolerance
+        # A costly information is worth several more steps without it; a cheap one is renewed once the start is good.
+        fresh = guess is None or rate > 0.3 or size * rate < search.tolerance or (iteration == 1 and len(step) < _CHEAP)
         found = _line_search(search, parameters, point, step * min(1, _LONGEST_STEP / max(size, 1e-300)), size, fresh)
         if found is None:
             break

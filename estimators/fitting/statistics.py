@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from estimators.arrays import Floats
+from estimators.data.column import Column
 from estimators.design.learn import regressors_only
 from estimators.engine.frame import Frame
 from estimators.errors import FitwireError
@@ -91,7 +92,8 @@ def _saturated(solution: LikelihoodSolution, block: Frame) -> Floats:
     family = solution.objective.family
     assert isinstance(family, Poisson)
     constants = solution.parameters[len(solution.parameters) - family.constants :]
-    return np.asarray(block.sum(family.saturated(solution.objective.problem.outcome.values(block), constants)))
+    positions, counts = Column(solution.objective.problem.outcome.values(block)).coded()
+    return family.saturated(np.array(counts, float), constants) @ np.bincount(positions, block.weights)
 
 
 def _null_value(fit: Estimation, solution: LikelihoodSolution) -> float:
@@ -101,8 +103,9 @@ def _null_value(fit: Estimation, solution: LikelihoodSolution) -> float:
         if problem.family.constants:
             return math.nan
         return solution.objective.point(fit.rows, np.zeros_like(solution.parameters), False).value
-    if problem.outcome.levels and not problem.design.offset:
-        return fit.prepared.census.weight * float(solution.averages @ np.log(solution.averages))
+    if not problem.design.offset and problem.model.type != "negbin":
+        value = solution.averages @ np.log(solution.averages) - (0 if problem.outcome.levels else solution.averages[0])
+        return fit.prepared.census.weight * float(value)
     null = replace(
         problem, design=regressors_only(problem.design, 0), model=problem.model.model_copy(update={"method": "ml"})
     )
