@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from app import problems
+from app import problems, workbench
 from app.datasets.catalog import Catalog
 from app.gate import Gate, cors
 from app.observer import Observer
@@ -41,6 +41,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(estimation.router)
     app.include_router(datasets.router)
     app.include_router(monitoring.router)
+    app.include_router(workbench.router)
     # The last one added is the outermost, so that a browser may also read refusals.
     app.add_middleware(Gate, settings)
     app.add_middleware(Observer)

@@ -1,0 +1,80 @@
+// Average predictions across the values of one regressor, optionally for each level of another.
+
+import { columnOf, isWhole, levelsOf } from "../data/levels.js";
+import { byId, offer, showField } from "../dom.js";
+import { PlotPanel } from "./panels.js";
+import { predictsProbability } from "./sentences.js";
+
+const POINTS = 25;
+const MOST_CURVES = 8;
+const COUNTABLE_SPAN = 200;
+
+const plot = new PlotPanel(byId("curve-plot"), "curve");
+const [across, from, to, group] = ["variable", "from", "to", "group"].map((name) => byId(`curve-${name}`));
+
+/** The values of a variable that has no slope, or else undefined. */
+const levelsIn = ({ kind, levels }) => ({ category: levels, binary: [0, 1] })[kind];
+
+function grid(kind) {
+  const [low, high] = [from.valueAsNumber, to.valueAsNumber];
+  const values = Array.from({ length: POINTS }, (_, i) => low + ((high - low) * i) / (POINTS - 1));
+  const asDay = (time) => new Date(time).toISOString().slice(0, 10);
+  return [...new Set(kind === "date" ? values.map(asDay) : values)];
+}
+
+/** The range of a column: within the filter where it can be counted, and else in the whole dataset. */
+async function rangeOf(dataset, name, where, task) {
+  const column = columnOf(dataset, name);
+  if (!where || !isWhole(dataset, column, COUNTABLE_SPAN)) return { range: column.range, isUnfiltered: Boolean(where) };
+  const levels = await levelsOf(dataset, name, where, task);
+  return { range: [levels[0], levels.at(-1)] };
+}
+
+export function showCurve({ dataset, reply, reuse, regressors }) {
+  const { model, statistics } = reply;
+  const predicted = predictsProbability(model) ? "probability" : model.outcome;
+  byId("curve").hidden = !regressors.length;
+  byId("curve-title").textContent = `Predicted ${predicted}`;
+  byId("no-curve").hidden = !statistics.absorbed;
+  byId("curve-body").hidden = Boolean(statistics.absorbed);
+  if (!regressors.length || statistics.absorbed) return;
+
+  const named = (name) => regressors.find((variable) => variable.name === name);
+  const draw = () => {
+    if (!from.reportValidity() || !to.reportValidity()) return plot.clear();
+    const variable = named(across.value);
+    const at = [[variable.name, levelsIn(variable) ?? grid(variable.kind)]];
+    if (group.value) at.push([group.value, levelsIn(named(group.value))]);
+    plot.show("margins", { ...reuse, at: Object.fromEntries(at) }, `Predicted ${predicted} across ${variable.name}`);
+  };
+  const explain = (remark) => {
+    const whose = model.group ? "each alternative in turn, with its rivals as they are" : "every row";
+    byId("curve-hint").textContent = `The average prediction with ${across.value} set to each value on ${whose}.${remark}`;
+  };
+  const choose = () => {
+    const variable = named(across.value);
+    const groups = regressors.filter((other) => other !== variable && levelsIn(other)?.length <= MOST_CURVES);
+    offer(group, groups.map((other) => other.name), "None");
+    showField(group, groups.length > 0);
+    for (const end of [from, to]) {
+      showField(end, !levelsIn(variable));
+      end.type = variable.kind === "date" ? "date" : "number";
+      end.value = "";
+    }
+    explain("");
+    if (levelsIn(variable)) return draw();
+    const useRange = ({ range, isUnfiltered }) => {
+      const shown = (end) => (variable.kind === "date" ? end.slice(0, 10) : end);
+      [from.value, to.value] = (range ?? ["", ""]).map(shown);
+      explain(isUnfiltered ? " The range is that of the whole dataset, and may reach beyond the filtered rows." : "");
+      draw();
+    };
+    plot.prepare((task) => rangeOf(dataset, variable.name, model.where, task), useRange);
+  };
+
+  const before = named(across.value);
+  offer(across, regressors.map((variable) => variable.name));
+  across.value = (before ?? regressors.find((variable) => !levelsIn(variable)) ?? regressors[0]).name;
+  byId("curve-controls").onchange = ({ target }) => (target === across ? choose() : draw());
+  choose();
+}
