@@ -5,6 +5,7 @@ from typing import Any
 from app.auth import bearer
 from app.gate import PROTECTED_PATHS
 from app.problems import MEDIA_TYPE
+from app.rendering import describe_formats
 from app.schemas.problems import Problem
 from openapi_examples import examples_for
 
@@ -42,5 +43,6 @@ def completed(schema: dict[str, Any]) -> dict[str, Any]:
 
 def _complete_estimation(operation: dict[str, Any]) -> None:
     operation["responses"]["200"]["content"]["text/event-stream"] = {"schema": _EVENTS}
+    describe_formats(operation)
     # FastAPI's own `openapi_examples` drops every null, and a fitted model needs its nulls.
     operation["requestBody"]["content"]["application/json"]["examples"] = examples_for(operation["operationId"])

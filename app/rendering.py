@@ -1,24 +1,52 @@
 """The one place where a reply becomes a response. It runs in the job's thread, under the job's limits."""
 
-from collections.abc import Mapping
+import base64
 from typing import Any
 
-import msgspec
-import numpy as np
-import orjson
 from fastapi import Request, Response
 
+from app import reports
+from app.reports.document import Reply
+from app.reports.json_text import to_json
+from estimators.errors import FitwireError
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return msgspec.Raw(orjson.dumps(np.ascontiguousarray(value), option=orjson.OPT_SERIALIZE_NUMPY))
-    return value.item()
+_INERT = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+}
 
 
-# orjson writes arrays without making Python floats of them, but refuses the long integers that a level can be.
-to_json = msgspec.json.Encoder(enc_hook=_plain).encode
+def format_asked(request: Request, endpoint: str) -> str:
+    format, *others = request.query_params.getlist("format") or ["json"]
+    if others:
+        raise FitwireError("invalid_request", "`format` is given more than once. Ask for one at a time.")
+    reports.check_format(endpoint, format)
+    return format
 
 
-def render(request: Request, endpoint: str, reply: Mapping[str, Any]) -> Response:
+def wants_events(request: Request) -> bool:
+    return "text/event-stream" in request.headers.get("accept", "")
+
+
+def render(request: Request, endpoint: str, reply: Reply, at_means: bool) -> Response:
     """`endpoint` names the kind of reply, such as `fit`; `request` holds what the caller asked for."""
-    return Response(to_json(reply), media_type="application/json")
+    format = format_asked(request, endpoint)
+    media_type = reports.MEDIA_TYPES[format]
+    if format == "json":
+        return Response(to_json(reply), media_type=media_type)
+    content = reports.write(endpoint, {**reply, "means": at_means}, format)
+    if wants_events(request):  # An event holds one line of JSON.
+        text = (base64.b64encode(content) if format == "png" else content).decode()
+        return Response(to_json({"media_type": media_type, "content": text}))
+    return Response(content, headers=_INERT, media_type=media_type)
+
+
+def describe_formats(operation: dict[str, Any]) -> None:
+    """Add `format` and its media types to an endpoint's OpenAPI operation."""
+    formats = reports.formats_for(operation["operationId"])
+    description = f"The result as a table{' or a plot' if 'svg' in formats else ''} instead of JSON."
+    schema = {"type": "string", "enum": formats, "default": "json"}
+    operation["parameters"] = [{"name": "format", "in": "query", "description": description, "schema": schema}]
+    for format in formats:
+        schema = {"type": "string", "format": "binary"} if format == "png" else {"type": "string"}
+        operation["responses"]["200"]["content"].setdefault(reports.MEDIA_TYPES[format], {"schema": schema})

@@ -14,7 +14,7 @@ from fastapi.routing import APIRoute
 
 from app.auth import OWNER
 from app.body.parsing import RequestParser
-from app.rendering import render
+from app.rendering import format_asked, render, wants_events
 from app.work.jobs import Job, Workload
 from app.work.waiting import EventStream, response_of
 from estimators.control import Control, controlled
@@ -27,6 +27,7 @@ class ComputeRoute(APIRoute):
         return self._answer
 
     async def _answer(self, request: Request) -> Response:
+        format_asked(request, self.name)  # A wrong one is refused before any work.
         workload: Workload = request.app.state.workload
         job = Job(workload)
         try:
@@ -36,7 +37,7 @@ class ComputeRoute(APIRoute):
             raise
         work = partial(self._compute, request, job, body)
         running = asyncio.get_running_loop().run_in_executor(workload.pool, job.run, work)
-        if "text/event-stream" in request.headers.get("accept", ""):
+        if wants_events(request):
             return EventStream(job, running, request.scope)
         return await response_of(job, running, request.receive)
 
@@ -46,7 +47,7 @@ class ComputeRoute(APIRoute):
         with controlled(Control(state.settings, checkpoint=job.checkpoint)):
             parsed, rows = self._parser.parse(body, state.settings, open_dataset)
         with controlled(job.control(rows)):
-            return render(request, self.name, self.endpoint(parsed))
+            return render(request, self.name, self.endpoint(parsed), getattr(parsed, "means", False))
 
 
 async def _read(request: Request, job: Job) -> bytearray:
