@@ -3,6 +3,8 @@
 import shutil
 from typing import BinaryIO
 
+import pyarrow as pa
+
 from app.datasets.description import describe
 from app.datasets.locations import storage_faults
 from app.datasets.samples import SAMPLES, describe_sample, open_sample
@@ -45,9 +47,15 @@ class Catalog:
         return [*map(describe_sample, SAMPLES), *([] if owner is None else self._store.owned_by(owner))]
 
     def add(self, file: BinaryIO, name: str, options: UploadOptions, owner: str | None) -> Dataset:
+        self._store.require_room(1)
+        try:
+            return self._add(file, name, options, owner)
+        finally:
+            pa.default_memory_pool().release_unused()  # Arrow would keep a large upload's memory for itself.
+
+    def _add(self, file: BinaryIO, name: str, options: UploadOptions, owner: str | None) -> Dataset:
         from app.datasets.readers import read_file
 
-        self._store.require_room(1)
         with storage_faults("The temporary folder"), scratch_folder() as folder:
             with (folder / "upload").open("wb") as copy:
                 shutil.copyfileobj(file, copy, 2**20)

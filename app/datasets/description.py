@@ -73,8 +73,8 @@ def _shown(level: Level) -> Level:
 
 
 def _stray_text(name: str, column: Column) -> Note:
-    rows = np.flatnonzero(np.isnan(column.numbers()) & ~column.missing())
     codes, levels = column.coded()
+    rows = np.flatnonzero(np.isin(codes, [i for i, level in enumerate(levels) if isinstance(level, str)]))
     message = (
         f"Column {quoted(name)} holds numbers, but text in {len(rows):,} of its rows, first "
         f"{quoted(levels[codes[rows[0]]])} in row {rows[0] + 1}. It cannot be used as a number. "

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from estimators.data.column import LARGEST_EXACT, Column, from_cells, from_levels, merge_levels
+from estimators.data.column import CODE, LARGEST_EXACT, NUMBER, Column, Kind, from_cells, from_levels, merge_levels
 
 CATEGORY_KEY = b"fitwire.category"
 """Field metadata on a dictionary column whose order means something. JSON: `{}`, or `{"codes": [...]}` for labels."""
@@ -26,14 +26,17 @@ def from_arrow(field: Any, array: Any) -> Column:
         fractional = pa.types.is_decimal(kind) and kind.scale > 0
         if fractional or kind.bit_width < 64 or not (np.abs(values) >= LARGEST_EXACT).any():
             return Column(values)
-        array = array.cast(pa.string())
+        array = array if pa.types.is_integer(kind) else array.cast(pa.string())
     elif pa.types.is_nested(kind):
         return from_cells(field.name, array.to_pylist())
     encoded = array if pa.types.is_dictionary(kind) else array.dictionary_encode()
     indices = encoded.indices.cast(pa.int32())
     positions = (pc.fill_null(indices, -1) if indices.null_count else indices).to_numpy()
+    is_category = encoded.type.ordered or CATEGORY_KEY in (field.metadata or {})
+    if not is_category and (evident := _evident_levels(encoded.dictionary)):
+        return Column(positions, *evident)
     distinct = encoded.dictionary.to_pylist()
-    if encoded.type.ordered or CATEGORY_KEY in (field.metadata or {}):
+    if is_category:
         file_codes = json.loads((field.metadata or {}).get(CATEGORY_KEY, "{}")).get("codes")
         levels = [_plain_level(level) for level in distinct]
         return Column(positions, "category", levels, encoded.type.ordered or bool(file_codes), file_codes)
@@ -54,6 +57,27 @@ def from_series(name: str, series: Any) -> Column:
         return Column(series.to_numpy())
     array = pa.array(series)
     return from_arrow(pa.field(name, array.type), array)
+
+
+def _evident_levels(values: Any) -> tuple[Kind, list[Any]] | None:
+    """The kind and levels where no value needs a look from Python, which is slow for a million identifiers."""
+    kind = values.type
+    if not len(values) or values.null_count or len(pc.unique(values)) < len(values):
+        return None
+    if pa.types.is_integer(kind):
+        return "number", values.to_pylist()
+    if kind in (pa.date32(), pa.timestamp("us")):
+        written = pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.000000$", "")
+        return "date", pc.replace_substring(written, " ", "T").to_pylist()
+    if kind in (pa.string(), pa.large_string()):
+        trimmed = pc.utf8_trim_whitespace(values)
+
+        def holds(pattern: str) -> bool:
+            return bool(pc.any(pc.match_substring_regex(trimmed, f"^({pattern})$")).as_py())
+
+        if not holds("") and (holds(CODE.pattern) or not holds(NUMBER.pattern)):
+            return "text", values.to_pylist()
+    return None
 
 
 def _floats(array: Any) -> Any:

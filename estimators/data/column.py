@@ -18,8 +18,8 @@ Kind = Literal["number", "boolean", "date", "text", "category", "mixed"]
 
 MISSING_NUMBERS = frozenset({"", "na", "n/a", "nan", "null", "."})
 LARGEST_EXACT = 2**53
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_CODE = re.compile(r"0[0-9]+")
+NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+CODE = re.compile(r"0[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def plain_number(value: float) -> int | float:
 
 def parse_number(text: str) -> int | float | None:
     text = text.strip()
-    if len(text) > 300 or not _NUMBER.fullmatch(text):
+    if len(text) > 300 or not NUMBER.fullmatch(text):
         return None
     return int(text) if text.lstrip("+-").isdigit() else plain_number(float(text))
 
@@ -135,7 +135,7 @@ def examine(codes: Ints, levels: Sequence[Level]) -> tuple[Evidence, list[Level 
     is_number = np.array([number is not None for number in numbers], dtype=bool)
     is_stray = ~is_number & ~np.array(absent, dtype=bool)
     counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
-    has_codes = any(text and _CODE.fullmatch(text) for text in texts)
+    has_codes = any(text and CODE.fullmatch(text) for text in texts)
     cells = [
         level if stray else number for level, stray, number in zip(levels, is_stray.tolist(), numbers, strict=True)
     ]

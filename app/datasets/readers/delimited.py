@@ -53,7 +53,8 @@ def read_delimited(reading: Reading) -> Any:
     header = _full_header(layout.header, head[layout.first_row :], text_is_quoted)
     line_count, has_quotes = _survey(reading)
     reading.limits.check_shape(line_count - lines_above, len(header))
-    block_size = max(2**20, 200 * max(map(len, lines)))  # Arrow needs whole rows in a block, and is quick with many.
+    # A block must hold whole rows. Large ones let the allocator hand back each column's text on its own.
+    block_size = max(2**20, 200 * max(map(len, lines)), min(reading.path.stat().st_size // 32, 2**25))
     body = Body(delimiter, lines_above, len(header), has_quotes, block_size)
     return typed_table(header, _data_rows(reading, body), reading, delimiter=delimiter, text_is_quoted=text_is_quoted)
 

@@ -90,7 +90,10 @@ def _document_batches(document: Any, reading: Reading) -> Iterable[Batch]:
     if not isinstance(document, dict):
         return _record_batches(document if isinstance(document, list) else [document], reading)
     if isinstance(document.get("columns"), list) and _is_list_of(list, document.get("data")):
-        rows = (dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"])
+        if any(not isinstance(row, list) or len(row) != len(document["columns"]) for row in document["data"]):
+            raise FitwireError("invalid_data", "Not every row in `data` has one value for each of `columns`.")
+        names = reading.column_names(map(str, document["columns"]))
+        rows = (dict(zip(names, row, strict=True)) for row in document["data"])
         return _record_batches(rows, reading)
     wrapped = [key for key, value in document.items() if _is_list_of(dict, value)]
     are_columns = all(isinstance(value, list) for value in document.values())

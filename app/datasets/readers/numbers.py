@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from app.datasets.readers.reading import Reading
 from app.datasets.readers.text_column import TextColumn, any_true, blank_out, without_missing_marks
-from estimators.data.column import LARGEST_EXACT
+from estimators.data.column import CODE, LARGEST_EXACT
 from estimators.errors import FitwireError, quoted
 
 Mark = Literal[".", ","]
@@ -28,7 +28,7 @@ _PARTS = (
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)"
     rf"(?P<inner_end>\)?) *(?P<suffix>{_UNIT})?(?P<end>[-)]?)$"
 )
-_CODE = r"^0\d+$"
+_CODE = f"^{CODE.pattern}$"
 _TIDYING: list[Callable[[Any], Any]] = [
     lambda cells: cells,
     lambda cells: blank_out(cells, pc.equal(pc.binary_length(cells), 0)),
@@ -38,7 +38,7 @@ _TIDYING: list[Callable[[Any], Any]] = [
 
 
 def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | None] | None:
-    """The floats in a column of bare numbers and the decimal mark it shows, or None if it needs a closer look."""
+    """A column of bare numbers, converted, and the decimal mark it shows; None if it needs a closer look."""
     head = TextColumn.of(cells.slice(0, _PROBE))
     shown = _shown_mark(head, pc.utf8_ltrim(head.values, "+-"))
     mark = reading.options.decimal or shown
@@ -48,7 +48,7 @@ def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | 
         cells = blank_out(cells, pc.is_in(cells, pa.array(reading.options.missing_texts)))
     if mark == ",":
         cells = pc.replace_substring(cells, ",", ".")
-    numbers = _floats(cells)
+    numbers = _converted(cells)
     if numbers is None:
         return None
     if shown == ",":
@@ -56,8 +56,8 @@ def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | 
     return numbers, shown
 
 
-def _floats(texts: Any) -> Any:
-    """None unless every cell is a number or missing, and floats lose neither leading zeros nor digits."""
+def _converted(texts: Any) -> Any:
+    """None unless every cell is a number or missing, with no leading zeros. Integers too long for floats stay so."""
     for tidy in _TIDYING:
         try:
             tidy(texts.slice(0, _PROBE)).cast(pa.float64())
@@ -73,9 +73,16 @@ def _floats(texts: Any) -> Any:
             return None
         is_long = pc.greater_equal(pc.abs(numbers), float(LARGEST_EXACT))
         if any_true(is_long) and any_true(pc.match_substring_regex(tidied.filter(is_long), r"^[-+]?\d+$")):
-            return None
+            return _long_integers(tidied)
         return numbers.combine_chunks()
     return None
+
+
+def _long_integers(texts: Any) -> Any:
+    try:
+        return texts.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
 
 
 def _contains(cells: Any, text: str) -> bool:
@@ -125,7 +132,7 @@ class WrittenNumbers:
             reading.note("currency", f"the currency {quoted(self.unit)} was left off the numbers.", name)
         sign, scale = pc.if_else(self.is_negative, "-", ""), "e-2" if self.unit == "%" else ""
         values = pc.coalesce(pc.binary_join_element_wise(sign, digits, scale, ""), self.text.present())
-        numbers = _floats(values)
+        numbers = _converted(values)
         return replace(self.text, values=values).array() if numbers is None else self.text.cells(numbers)
 
     def _settle(self, name: str, file_marks: Collection[Mark | None], delimiter: str | None, reading: Reading) -> Mark:

@@ -2,17 +2,18 @@
 
 import json
 import unicodedata
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.datasets.readers.python_cells import to_array
 from app.datasets.readers.reading import Reading, in_threads, no_rows
-from app.datasets.readers.text_column import TextColumn, any_true
+from app.datasets.readers.text_column import TextColumn, any_true, without_missing_marks
 from estimators.data.arrow import CATEGORY_KEY, from_arrow
-from estimators.data.column import LARGEST_EXACT, Column, level_text, parse_number
+from estimators.data.column import LARGEST_EXACT, NUMBER, Column, level_text, parse_number
 from estimators.errors import FitwireError
 
 
@@ -58,7 +59,7 @@ def _converted(field: Any, array: Any, reading: Reading) -> tuple[Any, Any]:
         reading.note("duration", "lengths of time were read as seconds.", field.name)
         array = pc.divide(array, pa.scalar(1, pa.duration("s"))).fill_null(np.nan)
     elif pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind) or kind == pa.null():
-        array = _from_column(field.name, from_arrow(field, array), reading)
+        array = _numbers(field.name, from_arrow(field, array), reading)
     elif kind != pa.bool_():
         array = _text(field.name, array, reading)
     return pa.field(field.name, array.type), array
@@ -73,18 +74,22 @@ def _text(name: str, array: Any, reading: Reading) -> Any:
         values = pa.array([value and unicodedata.normalize("NFC", value) for value in values.to_pylist()], pa.string())
     text = TextColumn(array.indices, values, None)
     array = text.without(pc.is_in(values, pa.array(["", *reading.options.missing_texts]))).array()
-    if not any_true(pc.match_substring_regex(array.dictionary, r"^\s*[-+]?[.\d][-+.\deE]*\s*$")):
+    present = without_missing_marks(pc.utf8_trim_whitespace(array.dictionary))
+    if any_true(pc.invert(pc.match_substring_regex(present, f"^{NUMBER.pattern}$"))):
         return array
-    return _from_column(name, from_arrow(pa.field(name, array.type), array), reading)
+    # Text that may be all numbers is read now, to spare every fit that work.
+    column = from_arrow(pa.field(name, array.type), array)
+    return _numbers(name, column, reading) if column.kind == "number" else array
 
 
-def _from_column(name: str, column: Column, reading: Reading) -> Any:
+def _numbers(name: str, column: Column, reading: Reading) -> Any:
     missing = [number for number in map(parse_number, reading.options.missing_texts) if number is not None]
-    levels = column.levels or []
-    are_long = any(isinstance(level, int) and abs(level) >= LARGEST_EXACT for level in levels)
-    if column.kind != "number" or are_long:
-        texts = pa.array([None if level in missing else level_text(level) for level in levels], pa.string())
-        return TextColumn(pa.array(column.values, mask=column.missing()), texts, None).array()
+    levels: Sequence[Any] = column.levels or []
+    if any(isinstance(level, int) and abs(level) >= LARGEST_EXACT for level in levels):
+        present = [None if level in missing else level for level in levels]
+        return TextColumn(
+            pa.array(column.values, mask=column.missing()), to_array(present, set(map(type, present))), None
+        ).array()
     numbers = column.numbers()
     if missing:
         numbers = np.where(np.isin(numbers, np.array(missing, dtype=float)), np.nan, numbers)
@@ -112,8 +117,7 @@ def _category(field: Any, array: Any, reading: Reading) -> tuple[Any, Any]:
     spellings = zip(column.levels or [], column.file_codes or column.levels or [], strict=True)
     missing = set(reading.options.missing_texts)
     absent = [i for i, pair in enumerate(spellings) if missing & set(map(level_text, pair))]
-    column = replace(column, values=np.where(np.isin(column.values, absent), -1, column.values))
-    positions = pa.array(column.values, pa.int32(), mask=column.missing())
+    positions = pa.array(column.values, pa.int32(), mask=np.isin(column.values, [-1, *absent]))
     array = pa.DictionaryArray.from_arrays(positions, pa.array(column.levels), ordered=array.type.ordered)
     metadata = {CATEGORY_KEY: json.dumps({} if codes is None else {"codes": list(codes)})}
     return pa.field(field.name, array.type, metadata=metadata), array

@@ -4,14 +4,18 @@ import csv
 import gzip
 import io
 import json
+from datetime import date
 
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.schemas.datasets import UploadOptions
+from estimators.data.arrow import from_arrow
+from estimators.data.column import from_cells
 from estimators.errors import FitwireError
 
 
@@ -22,47 +26,10 @@ def seeded(examples):
 
 
 AWKWARD = [
-    "",
-    "NA",
-    "NA",
-    "x",
-    "y",
-    " ",
-    '"',
-    '""',
-    '"a,b"',
-    "1",
-    "2",
-    "0",
-    "007",
-    "-1.5",
-    "1,5",
-    "1,234",
-    "1.234",
-    "1 234",
-    "$5",
-    "5%",
-    "(3)",
-    "1e999",
-    "1e-2%",
-    "inf",
-    "nan",
-    "12345678901234567890",
-    "true",
-    "Total",
-    "#N/A",
-    "2024-01-31",
-    "01/02/2024",
-    "31/02/24",
-    "99/99/9999",
-    "0000-01-01",
-    "2024-01-31T25:00Z",
-    "é",
-    "٣",
-    "\x00",
-    "\r",
-    "\ufeff",
-    "sep=;",
+    *("", "NA", "x", "y", " ", '"', '""', '"a,b"', "#N/A", "é", "\u0663", "\0", "\r", "\ufeff", "sep=;"),
+    *("1", "2", "0", "007", "-1.5", "1,5", "1,234", "1.234", "1 234", "$5", "5%", "(3)", "1e999", "1e-2%"),
+    *("true", "Total", "inf", "nan"),
+    *("9" * 20, "2024-01-31", "01/02/2024", "31/02/24", "99/99/9999", "0000-01-01", "2024-01-31T25:00Z"),
 ]
 cell_texts = st.sampled_from(AWKWARD) | st.text(max_size=3)
 grids = st.integers(1, 4).flatmap(
@@ -147,6 +114,19 @@ def test_a_written_table_comes_back(read, rows, delimiter):
     content = io.StringIO()
     csv.writer(content, delimiter=delimiter).writerows([("x", "n", "t"), *rows])
     assert list(zip(*read(content.getvalue()).cells.values(), strict=True)) == rows
+
+
+@seeded(200)
+@given(
+    st.lists(st.none() | cell_texts)
+    | st.lists(st.integers(-(2**63), 2**63 - 1))
+    | st.lists(st.datetimes())
+    | st.lists(st.dates())
+)
+def test_arrow_columns_are_read_like_inline_ones(cells, values):
+    array = pa.array(values)
+    inline = [value.isoformat().removesuffix("T00:00:00") if isinstance(value, date) else value for value in values]
+    assert cells(from_arrow(pa.field("x", array.type), array)) == cells(from_cells("x", inline))
 
 
 WRITERS = {

@@ -231,6 +231,7 @@ def test_json_columns_that_change_far_down_the_file(read):
         ("[[1, 2], [3, 4]]", "object"),
         ('{"x": [1], "z": [1, 2]}', "length"),
         ('{"a": {"x": 1}}', "no table"),
+        ('{"columns": ["x", "z"], "data": [[1]]}', "one value for each"),
         ("[]", "no rows"),
     ],
 )
