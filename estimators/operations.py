@@ -13,7 +13,7 @@ from estimators.fitting.estimation import Estimation, estimate
 from estimators.fitting.remarks import dropped_terms
 from estimators.fitting.specification import needs_of, read_formula
 from estimators.fitting.statistics import statistics
-from estimators.notes import note
+from estimators.notes import note, untestable
 from estimators.options import (
     Averaging,
     Confidence,
@@ -53,7 +53,8 @@ def fit(data: Data, model: Model, options: FitOptions) -> FitReply:
 def effects(data: Data | None, model: Model | Fitted, newdata: Data | None, options: EffectOptions) -> EffectsReply:
     subject, population, notes = averaging_subject(data, model, newdata, options)
     rows, differences, more = average_effects(subject.estimates, population, options, subject.fit)
-    return {**subject.estimates.summary(options.conf_level, notes + more), "effects": rows, "differences": differences}
+    notes += more + untestable(rows, differences)
+    return {**subject.estimates.summary(options.conf_level, notes), "effects": rows, "differences": differences}
 
 
 @computing()
@@ -62,7 +63,8 @@ def margins(data: Data | None, model: Model | Fitted, newdata: Data | None, opti
     if subject.estimates.formula.absorbed:
         raise _level_is_absorbed("Margins")
     rows, differences, more = average_predictions(subject.estimates, population, options, subject.fit)
-    return {**subject.estimates.summary(options.conf_level, notes + more), "margins": rows, "differences": differences}
+    notes += more + untestable(rows, differences)
+    return {**subject.estimates.summary(options.conf_level, notes), "margins": rows, "differences": differences}
 
 
 @computing()
@@ -96,7 +98,7 @@ def tests(data: Data | None, model: Model | Fitted, options: HypothesisOptions) 
         raise FitwireError("invalid_request", "There is nothing to test. Give `restrictions`, `terms` or both.")
     estimates = subject_of(data, model).estimates
     rows, joint, notes = wald_tests(estimates, options)
-    return {**estimates.summary(options.conf_level, notes), "estimates": rows, "joint": joint}
+    return {**estimates.summary(options.conf_level, notes + untestable(rows)), "estimates": rows, "joint": joint}
 
 
 @computing()
@@ -137,10 +139,15 @@ def _fit_reply(fitted: Estimation, options: FitOptions) -> FitReply:
         population = Population(fitted.rows, fitted.prepared.keys)
         rows, _, more = average_effects(estimates, population, EffectOptions(conf_level=level), fitted)
         notes += more
+    coefficients = coefficient_table(estimates, level, measures, notes)
+    if fitted.solution.sandwich.squares != 0:
+        notes += untestable(
+            coefficients, rows or (), measures.get("cutpoints", ()), [measures["alpha"]] if "alpha" in measures else ()
+        )
     diagnostics = diagnose(fitted, notes) if options.diagnostics else None
     return {
         **estimates.summary(level, notes),
-        "coefficients": coefficient_table(estimates, level, measures),
+        "coefficients": coefficients,
         "dropped_terms": dropped_terms(estimates.design, estimates.kept),
         "statistics": measures,
         "effects": rows,

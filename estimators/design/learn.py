@@ -19,7 +19,8 @@ from estimators.sample.census import LARGEST
 from estimators.sample.prepare import Prepared
 
 
-def learn_design(formula: Formula, layout: Layout, prepared: Prepared) -> Design:
+def learn_design(formula: Formula, layout: Layout, prepared: Prepared, *, move: bool) -> Design:
+    """`move` allows powers and products to be computed about an origin."""
     variables, pilot = prepared.variables, prepared.rows.pilot
     unmoved = Design(layout, variables, formula.offsets, {}, {}, np.zeros(len(layout.names)))
     moments = _learn_moments(formula, unmoved, prepared)
@@ -28,7 +29,7 @@ def learn_design(formula: Formula, layout: Layout, prepared: Prepared) -> Design
     moving = sorted(name for name in movable(layout) - {*instrumented} if variables[name].kind in ("number", "date"))
     origins = (
         dict(zip(moving, middles(np.array([pilot.values[name] for name in moving])).tolist(), strict=True))
-        if moving
+        if moving and move
         else {}
     )
     design = replace(unmoved, moments=moments, origins=origins)
@@ -52,10 +53,16 @@ def regressors_only(design: Design, terms: int) -> Design:
 
 
 def middles(rows: Floats) -> Floats:
-    """A round number near each row's median. No outlier moves it, and subtracting it from whole numbers is exact."""
+    """A round number near the median of each row's distinct values.
+
+    Neither an outlier nor a frequent missing code moves it, and subtracting it from whole numbers is exact.
+    """
     ordered = np.sort(rows, axis=1)
-    count = rows.shape[1]
-    median, spread = ordered[:, count // 2], ordered[:, (3 * count) // 4] - ordered[:, count // 4]
+    ranks = np.zeros(rows.shape, int)
+    np.cumsum(ordered[:, 1:] != ordered[:, :-1], axis=1, out=ranks[:, 1:])
+    places = (ranks >= ranks[:, -1:] * np.array([1, 2, 3])[:, None, None] // 4).argmax(axis=2)
+    lower, median, upper = ordered[np.arange(len(rows)), places]
+    spread = upper - lower
     step = np.exp2(np.floor(np.log2(spread)) - 2)
     middle = np.where(spread > 0, np.rint(median / step) * step, median)
     return np.where(np.isfinite(middle), middle, 0.0)

@@ -39,30 +39,27 @@ def about_origin(factor: Node, origins: Mapping[str, float]) -> Node:
 
 
 def movable(layout: Layout) -> set[str]:
-    """Variables in a power or a product whose every term comes after the same term with one power less."""
+    """Variables in a power or a product whose every term is joined by the same term with one power less."""
     if all(len(slot.term) == 1 and slot.term[0].op != "I" for slot in layout.slots):
         return set()
-    earlier = {_CONSTANT} if layout.constant else set()
+    present = _columns_by_signature(layout)
     useful, fixed = set(), set()
     for slot in layout.slots:
         powers = [power for factor in slot.numbers if (power := power_of(factor))]
         for variable, exponent in powers:
             repeated = sum(other == variable for other, _ in powers) > 1
-            if repeated or _signature(slot, {variable: exponent - 1}) not in earlier:
+            if repeated or _signature(slot, {variable: exponent - 1}) not in present:
                 fixed.add(variable)
             elif exponent > 1 or len(slot.term) > 1:
                 useful.add(variable)
-        earlier.add(_signature(slot, {}))
     return useful - fixed
 
 
 def to_raw(layout: Layout, origins: Mapping[str, float], shift: Floats) -> Floats:
-    """The upper triangle that turns coefficients of the moved and shifted columns into those of the formula."""
+    """The matrix that turns coefficients of the moved and shifted columns into those of the formula."""
     matrix = np.eye(len(layout.names))
     if origins:
-        columns = {_signature(slot, {}): slot.columns for slot in reversed(layout.slots)}
-        if layout.intercept:
-            columns[_CONSTANT] = range(1)
+        columns = _columns_by_signature(layout)
         for slot in layout.slots:
             moved = dict(power for factor in slot.numbers if (power := power_of(factor)) and power[0] in origins)
             for exponents in product(*(range(exponent + 1) for exponent in moved.values())):
@@ -75,6 +72,15 @@ def to_raw(layout: Layout, origins: Mapping[str, float], shift: Floats) -> Float
     if layout.intercept:
         matrix[0] -= shift
     return matrix
+
+
+def _columns_by_signature(layout: Layout) -> dict[Signature, range]:
+    columns = {_signature(slot, {}): slot.columns for slot in reversed(layout.slots)}
+    if layout.constant:
+        columns[_CONSTANT] = range(layout.intercept)
+    elif full := next((slot for slot in layout.slots if not slot.numbers), None):
+        columns[_CONSTANT] = full.columns  # With no intercept, the first category has every level, and they add to one.
+    return columns
 
 
 def _signature(slot: Slot, exponents: Mapping[str, int]) -> Signature:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from estimators.engine.frame import Frame
 from estimators.engine.linalg import Triangle, cholesky, cross, inverse_triangle, norms
 from estimators.engine.rows import Rows
 
-COLLINEAR = 1e-9
+COLLINEAR = 1e-10
 """A column is dropped when earlier ones leave less than this share of its spread unexplained."""
 _WELL_CONDITIONED = 1e5
 """Cross-products keep about eleven digits while the variance inflation factors add up to less than this."""
+_SHORT = 3e-7
+"""The same share, of its whole length, for a column that was saved with few digits."""
 _SMALL_JOB = 300_000
 
 
@@ -63,25 +66,42 @@ def factorise(rows: Rows, columns: Callable[[Frame], Floats], width: int) -> Flo
     return rows.total(kernel, width).square()
 
 
-def rounding_noise(design: Design, rows: Rows, weight: float, lengths: Floats) -> Floats:
-    """How much of each column's length may be rounding error in the data."""
-    single = np.zeros(design.width, dtype=bool)
-    plain = [p for p in design.products if p.number and p.number.op == "name" and not p.dummies]
-    if plain:
-        # Stata stores 32-bit floats by default. Short fractions like 2010.25 fit in one too, but are exact.
-        values = np.array([rows.pilot.values[product.variables[0]] for product in plain])
-        narrow = (values.astype(np.float32) == values).all(axis=1) & (np.rint(values * 64) != values * 64).any(axis=1)
-        single[[product.columns.start for product in plain]] = narrow
-    raw = lengths + np.abs(design.shift) * np.sqrt(weight)
-    return np.asarray(1e-13 * lengths + np.where(single, 1.2e-7, 5e-16) * raw)
+class Noise(NamedTuple):
+    """How much of each column's length may be rounding error."""
+
+    arithmetic: Floats
+    """It carries over to any combination that holds the column."""
+    storage: Floats
+    """The column was saved with few digits. Others may have been computed from it since, so this is its own."""
+
+    def of(self, columns: slice | list[int]) -> "Noise":
+        return Noise(self.arithmetic[columns], self.storage[columns])
 
 
-def find_basis(triangle: Floats, noise: Floats, intercept: bool) -> Basis:
+def rounding_noise(design: Design, rows: Rows, weight: float, triangle: Floats) -> Noise:
+    lengths = norms(triangle, axis=0)
+    raw, storage = lengths + np.abs(design.shift) * np.sqrt(weight), np.zeros(design.width)
+    for product in design.products if (triangle.diagonal() < _SHORT * raw).any() else ():
+        is_plain = product.number is not None and product.number.op == "name" and not product.dummies
+        if is_plain and _was_rounded(rows.pilot.values[product.variables[0]]):
+            storage[product.columns.start] = _SHORT * raw[product.columns.start]
+    return Noise(1e-13 * lengths + 5e-16 * raw, storage)
+
+
+def _was_rounded(values: Floats) -> bool:
+    """Whether these are 32-bit floats, as Stata stores by default, or were written with 7 to 11 digits."""
+    fractions = values[np.rint(values * 64) != values * 64].tolist()
+    fit_in = [all(float(f"{value:.{digits}g}") == value for value in fractions) for digits in (6, 11)]
+    return not fit_in[0] and (fit_in[1] or np.array(fractions, np.float32).tolist() == fractions)
+
+
+def find_basis(triangle: Floats, rounding: Noise, intercept: bool) -> Basis:
     """Keep each column, in order, unless it is a combination of those kept before it."""
     spread = norms(triangle[1:] if intercept else triangle, axis=0)
+    noise, floor = rounding.arithmetic, np.maximum(COLLINEAR * spread, rounding.storage)
     scale = np.maximum(norms(triangle, axis=0), 1e8 * noise)
     scale[scale == 0] = scale.max() or 1
-    if (np.abs(triangle.diagonal()) > COLLINEAR * spread).all():
+    if (np.abs(triangle.diagonal()) > floor).all():
         inverse = inverse_triangle(triangle)
         if (noise @ np.abs(inverse) < 1).all():
             rotation = None if _is_well_conditioned(triangle, inverse) else np.ascontiguousarray(inverse.T)
@@ -100,7 +120,7 @@ def find_basis(triangle: Floats, noise: Floats, intercept: bool) -> Basis:
             rest -= part @ earlier
             along += part
         length, combination = float(norms(rest)), inverse[:rank, :rank] @ along
-        if length > max(COLLINEAR * spread[j], noise[j] + np.abs(combination) @ noise[kept]):
+        if length > max(floor[j], noise[j] + np.abs(combination) @ noise[kept]):
             directions[rank, : j + 1] = rest / length
             reduced[: rank + 1, rank] = np.append(along, length)
             inverse[: rank + 1, rank] = np.append(-combination, 1) / length

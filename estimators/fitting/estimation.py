@@ -62,6 +62,10 @@ def estimate(
 
     report("fitting")
     solution = _solve(problem, rows, prepared.n)
+    if solution.basis.aliases.size and np.tril(problem.design.to_raw, -1).any():
+        # With powers out of order, moving the origin may have changed which of the collinear terms comes later.
+        problem = specify(model, formula, prepared, move=False)
+        solution = _solve(problem, rows, prepared.n)
     if isinstance(solution, LinearSolution) and solution.stack.absorbed:
         plan = replace(plan, absorbed=_absorbed_degrees(solution.stack.absorbed, plan, rows))
 

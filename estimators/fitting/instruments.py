@@ -10,7 +10,7 @@ from estimators.arrays import Floats
 from estimators.engine.frame import Frame
 from estimators.engine.linalg import Triangle, inverse_triangle
 from estimators.errors import FitwireError
-from estimators.fitting.basis import Basis, find_basis
+from estimators.fitting.basis import Basis, Noise, find_basis
 from estimators.fitting.problem import Problem, Sandwich, Scores
 from estimators.formula.syntax import names_in
 from estimators.formula.terms import factors_of
@@ -52,7 +52,7 @@ class Instruments:
 
 
 def instrument(
-    problem: Problem, stack: Callable[[Frame], Floats], triangle: Floats, noise: Floats, basis: Basis
+    problem: Problem, stack: Callable[[Frame], Floats], triangle: Floats, noise: Noise, basis: Basis
 ) -> Instruments:
     first_endogenous = problem.columns_before(len(problem.formula.exogenous))
     exogenous = [int(column) for column in basis.kept if column < first_endogenous]
@@ -61,7 +61,7 @@ def instrument(
     regressors, instruments = np.zeros((len(triangle), len(basis.kept))), np.zeros((len(triangle), 0))
     regressors[: problem.regressors] = basis.orthonormaliser().T
     if columns:
-        valid = find_basis(Triangle(triangle[:, columns]).square(), noise[columns], problem.design.layout.intercept)
+        valid = find_basis(Triangle(triangle[:, columns]).square(), noise.of(columns), problem.design.layout.intercept)
         instruments = np.eye(len(triangle))[:, columns] @ valid.orthonormaliser().T
     found = Instruments(stack, triangle, regressors, instruments, len(exogenous), endogenous)
 

@@ -62,10 +62,14 @@ def fit_least_squares(problem: Problem, rows: Rows, n: int) -> LinearSolution:
     weight = triangle[0, 0] ** 2 if design.layout.intercept else rows.total(Frame.total_weight)
     lengths = norms(triangle, axis=0)
     outcome_noise = 2e-15 * lengths[-1] + 2e-16 * abs(stack.shift) * np.sqrt(weight)
-    noise = np.append(rounding_noise(design, rows, weight, lengths[:-1]), outcome_noise)
+    noise = rounding_noise(design, rows, weight, triangle[:-1, :-1])
     if stack.absorbed:
-        noise += absorb.PRECISION * np.sqrt(stack.absorbed.squares)
-    basis = find_basis(triangle[:regressors, :regressors], noise[:regressors], design.layout.intercept)
+        left_over = absorb.PRECISION * np.sqrt(stack.absorbed.squares)
+        noise, outcome_noise = (
+            noise._replace(arithmetic=noise.arithmetic + left_over[:-1]),
+            outcome_noise + left_over[-1],
+        )
+    basis = find_basis(triangle[:regressors, :regressors], noise.of(slice(regressors)), design.layout.intercept)
     require_enough_rows(problem, basis, n, stack.absorbed.degrees if stack.absorbed else 0)
 
     instruments = None
@@ -79,7 +83,7 @@ def fit_least_squares(problem: Problem, rows: Rows, n: int) -> LinearSolution:
     solution = LinearSolution(
         basis, parameters, sandwich, shift, stack=stack, triangle=triangle, instruments=instruments
     )
-    rounding = noise[-1] + 2e-15 * np.abs(solution.lifted(parameters)) @ lengths[:regressors]
+    rounding = outcome_noise + 2e-15 * np.abs(solution.lifted(parameters)) @ lengths[:regressors]
     if sandwich.squares is not None and np.sqrt(sandwich.squares) <= rounding:
         return replace(solution, sandwich=replace(sandwich, squares=0.0))
     return solution

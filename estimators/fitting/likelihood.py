@@ -9,7 +9,6 @@ import numpy as np
 from estimators.arrays import Floats
 from estimators.design import choice_sets
 from estimators.engine.frame import Frame
-from estimators.engine.linalg import norms
 from estimators.engine.rows import MemoryRows, Rows
 from estimators.errors import FitwireError, quoted
 from estimators.families.base import Likelihood
@@ -66,7 +65,7 @@ def fit_likelihood(
     offset = rows.total(partial(_offset_sum, problem)) / weight if design.offset else 0.0
     if not np.isfinite(triangle.sum() + averages.sum() + offset):
         raise problem.undefined(rows)
-    noise = rounding_noise(design, rows, weight, norms(triangle, axis=0))
+    noise = rounding_noise(design, rows, weight, triangle)
     basis = find_basis(triangle, noise, design.layout.intercept)
     require_enough_rows(problem, basis, n)
     objective = Objective(problem, family, basis)

@@ -32,8 +32,8 @@ def design_notes(problem: Problem, design: Design, basis: Basis, derived: Mappin
         within = " and the absorbed effects" if problem.formula.absorbed else ""
         within = " and what is constant in each choice set" if problem.model.group else within
         yield note("collinear", f"Dropped as collinear with earlier terms{within}: {listed(dropped)}.", dropped)
-    faint = basis.kept[basis.triangle.diagonal() < 3e-7 * basis.spread[basis.kept]]
-    if names := [design.layout.names[column] for column in faint]:
+    faint = basis.kept[basis.triangle.diagonal() < 1e-5 * basis.spread[basis.kept]]
+    if names := [design.layout.names[column] for column in faint if design.layout.names[column] not in derived]:
         message = (
             f"{listed(names)} is nearly a combination of earlier terms. If it differs only by rounding, remove it."
         )

@@ -25,7 +25,7 @@ from estimators.sample.variables import Variable
 def read_formula(model: Model, data: Data) -> Formula:
     reserved = {*(model.cluster or ()), model.group, model.weights and model.weights.column}
     formula = parse_formula(model.formula, (name for name in data.names if name not in reserved))
-    require_names([*formula.calculated, *factors_of(formula.absorbed)], data.names, "the formula")
+    require_names([*formula.calculated, *factors_of(formula.absorbed), *formula.removed], data.names, "the formula")
     check_model(model, formula)
     return formula
 
@@ -56,10 +56,10 @@ def layout_of(model: Model, formula: Formula, variables: Mapping[str, Variable],
     return lay_out(terms, variables, intercept=formula.intercept and not absorbs, constant=formula.intercept or absorbs)
 
 
-def specify(model: Model, formula: Formula, prepared: Prepared) -> Problem:
+def specify(model: Model, formula: Formula, prepared: Prepared, *, move: bool = True) -> Problem:
     regressors = names_in(*factors_of(formula.regressors + formula.instruments))
     require_few_levels((prepared.variables[name] for name in regressors), prepared.n)
-    design = learn_design(formula, layout_of(model, formula, prepared.variables, instruments=True), prepared)
+    design = learn_design(formula, layout_of(model, formula, prepared.variables, instruments=True), prepared, move=move)
     outcome = learn_outcome(model, formula.outcome, design, prepared)
     problem = Problem(model, formula, design, outcome, family_of(model.type, len(outcome.levels), outcome.base))
 

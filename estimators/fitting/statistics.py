@@ -30,6 +30,11 @@ def statistics(fit: Estimation, notes: list[Note]) -> Statistics:
         found = _of_likelihood(fit, solution)
     else:
         found = _of_squares(fit, solution.sandwich.squares, notes)
+    if any(
+        found.get(name, 0) is None for name in ("null_deviance", "pseudo_r_squared", "r_squared", "within_r_squared")
+    ):
+        message = "The model without regressors has no maximum or leaves nothing to explain, so R-squared is undefined."
+        notes.append(note("not_estimable", message))
     if model.weights and model.weights.kind == "sampling":
         found["aic"] = found["bic"] = None
         notes.append(

@@ -7,7 +7,7 @@ import numpy as np
 
 from estimators.arrays import Floats
 from estimators.engine.frame import Frame
-from estimators.engine.linalg import Triangle, inverse_triangle, norms
+from estimators.engine.linalg import Triangle, norms
 from estimators.fitting.estimation import Estimation
 from estimators.fitting.least_squares import LinearSolution
 from estimators.fitting.likelihood import LikelihoodSolution
@@ -49,7 +49,7 @@ def _inflation(fit: Estimation) -> list[Inflation]:
     """Each raw column's sum of squares times its diagonal entry of the inverse cross-product."""
     estimates, basis = fit.estimates, fit.solution.basis
     to_raw, first = estimates.to_raw[:, basis.kept], int(estimates.design.layout.intercept)
-    raw_triangle = basis.triangle @ inverse_triangle(np.triu(to_raw))
+    raw_triangle = basis.triangle @ np.linalg.inv(to_raw).astype(float)
     factors = (norms(raw_triangle[first:], axis=0) * norms(to_raw @ basis.inverse)) ** 2
     names = estimates.design.layout.names
     return [

@@ -1,6 +1,7 @@
 """Average marginal effects: per variable, through every term that holds it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,6 +40,9 @@ def average_effects(
         message = f"{listed(stepwise)} enters through a comparison, which has no slope."
         notes.append(note("not_estimable", f"{message} Ask for a `change` with from and to, or a step.", stepwise))
 
+    if isinstance(estimates.family, Linear) and options.scale == "difference" and estimates.design.layout.intercept:
+        # The intercept cancels, and a large one would only cost digits.
+        estimates = replace(estimates, theta=np.append(0.0, estimates.theta[1:]))
     check_size(estimates, len(cells) * len(changes) * estimates.family.outcomes)
     planned = [_plan(estimates, changes, stepwise, at.setting, options) for at in cells]
     questions = Questions(estimates, [(at.setting, plan[0]) for at, plan in zip(cells, planned, strict=True)])

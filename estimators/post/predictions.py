@@ -36,16 +36,18 @@ def predict(
 ) -> tuple[list[Prediction], list[Note]]:
     """`frame` holds those of the `rows` that can be predicted. If `strict`, an undefined transform is refused."""
     table = np.full((4, estimates.family.outcomes, rows), np.nan)
-    blind = undefined = 0
+    blind = undefined = huge = 0
     if frame.size:
         kernel = partial(_predict_block, estimates, estimates.reference(conf_level), table)
-        blind, undefined = MemoryRows(frame).total(kernel, 4 * estimates.family.indices * len(estimates.theta))
+        blind, undefined, huge = MemoryRows(frame).total(kernel, 4 * estimates.family.indices * len(estimates.theta))
     if undefined and strict:
         require_defined(estimates, frame)
     notes = []
     if blind:
         message = f"{blind:,} row(s) fall in a combination of values that the estimation sample lacks, and are null."
         notes.append(note("not_estimable", f"{message} Remove the interaction or collinear term behind it."))
+    if huge:
+        notes.append(note("not_estimable", f"For {huge:,} row(s) a number is too large to hold. Check their values."))
     if skipped := rows - frame.size + undefined:
         why = "lack a regressor" if strict else "fail `where`, or have a regressor that is missing or unusable"
         notes.append(note("rows_not_predicted", f"{skipped:,} row(s) {why}, and are null."))
@@ -89,7 +91,7 @@ def _places(block: Frame) -> slice | Ints:
     return slice(positions.start, positions.stop) if isinstance(positions, range) else positions
 
 
-def _predict_block(estimates: Estimates, reference: Reference, table: Floats, block: Frame) -> tuple[int, int]:
+def _predict_block(estimates: Estimates, reference: Reference, table: Floats, block: Frame) -> tuple[int, int, int]:
     design, family = estimates.design, estimates.family
     x = design.matrix(block)
     index = chain.indices(estimates.theta, x, family.equations, design.offset_values(block.values))
@@ -107,7 +109,7 @@ def _predict_block(estimates: Estimates, reference: Reference, table: Floats, bl
     index_covariance = np.einsum("aer,ber->abr", loadings, loadings)
     if family.indices == 1:
         index_error = np.sqrt(index_covariance[0])
-        error = mean.first[:, 0] * index_error
+        error = np.abs(mean.first[:, 0]) * index_error
     else:
         spread = np.einsum("jar,abr->jbr", mean.first, index_covariance)
         error = np.sqrt(np.maximum(np.einsum("jbr,jbr->jr", spread, mean.first), 0))
@@ -122,5 +124,6 @@ def _predict_block(estimates: Estimates, reference: Reference, table: Floats, bl
     if estimates.blind_spots.size:
         size = np.abs(x / estimates.scale[:, None]).max(axis=0)
         blind = np.abs(np.dot(estimates.blind_spots.T, x)).max(axis=0) > BLIND * size
-    table[:, :, _places(block)] = np.where(undefined | blind | np.isinf(found), np.nan, found)
-    return int(np.count_nonzero(blind)), int(np.count_nonzero(undefined))
+    finite = np.isfinite(found)
+    table[:, :, _places(block)] = np.where(undefined | blind | ~finite, np.nan, found)
+    return int(blind.sum()), int(undefined.sum()), int((~finite.all(axis=(0, 1)) & ~undefined).sum())

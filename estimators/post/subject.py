@@ -100,7 +100,9 @@ def _require_same_rows(estimates: Estimates, prepared: Prepared) -> None:
         name
         for name, variable in prepared.variables.items()
         if (variable.kind, list(variable.levels)) != (variables[name].kind, list(variables[name].levels))
-        or not math.isclose(totals[name], estimates.totals.get(name, math.nan), rel_tol=1e-6, abs_tol=1e-7 * used)
+        or not math.isclose(
+            totals[name], estimates.totals.get(name, math.nan), rel_tol=1e-6, abs_tol=1e-7 * prepared.rows.size
+        )
     ]
     if differing or prepared.sample["used"] != used:
         how = (
