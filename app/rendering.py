@@ -3,13 +3,16 @@
 import base64
 from typing import Any
 
+import msgspec
 from fastapi import Request, Response
 
 from app import reports
 from app.reports.document import Reply
 from app.reports.json_text import to_json
+from estimators.control import current
 from estimators.errors import FitwireError
 
+_SLICE_ROWS = 2_000
 _INERT = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
@@ -33,12 +36,24 @@ def render(request: Request, endpoint: str, reply: Reply, at_means: bool) -> Res
     format = format_asked(request, endpoint)
     media_type = reports.MEDIA_TYPES[format]
     if format == "json":
-        return Response(to_json(reply), media_type=media_type)
+        return Response(to_json({name: _in_slices(part) for name, part in reply.items()}), media_type=media_type)
     content = reports.write(endpoint, {**reply, "means": at_means}, format)
     if wants_events(request):  # An event holds one line of JSON.
         text = (base64.b64encode(content) if format == "png" else content).decode()
         return Response(to_json({"media_type": media_type, "content": text}))
     return Response(content, headers=_INERT, media_type=media_type)
+
+
+def _in_slices(part: Any) -> Any:
+    """Encode a long list of rows bit by bit. The encoder holds the GIL, and between slices other requests get it."""
+    if not isinstance(part, list) or len(part) <= _SLICE_ROWS:
+        return part
+    text = bytearray()
+    for start in range(0, len(part), _SLICE_ROWS):
+        current().checkpoint()
+        text[-1:] = b"," if start else b"["
+        text += to_json(part[start : start + _SLICE_ROWS])[1:]
+    return msgspec.Raw(text)
 
 
 def describe_formats(operation: dict[str, Any]) -> None:

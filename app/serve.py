@@ -24,6 +24,10 @@ def serve(host: str, port: int, workers: int | None) -> int:
     if workers is not None:
         os.environ[variable("workers")] = str(workers)
     settings = load_settings()
+    # The engine runs its own threads, so BLAS need not start one per core of the host in every worker.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # glibc would give each thread a heap of its own, and each heap would keep its own peak.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     config = uvicorn.Config(
         "app.main:app",
         host=host,
@@ -39,6 +43,7 @@ def serve(host: str, port: int, workers: int | None) -> int:
         timeout_graceful_shutdown=round(settings.queue_timeout + settings.timeout) + 1,
     )
     listener = config.bind_socket()
+    listener.listen(config.backlog)  # Callers who come while the workers start wait, rather than being refused.
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     fields = {"url": url, "docs": f"{url}/docs", "workers": settings.workers, "max_memory": settings.max_memory}
     logger.info("starting", extra={"fields": fields})

@@ -168,7 +168,6 @@ def running_server(port: int) -> Iterator[tuple[psutil.Process, httpx.Client, Pa
                     if server.poll() is not None:
                         sys.exit(Path(log.name).read_text())
                     time.sleep(0.1)
-                time.sleep(1)
                 yield psutil.Process(server.pid), client, Path(log.name)
         finally:
             server.terminate()

@@ -93,14 +93,10 @@ class Server:
             assert self.process.poll() is None, self.log_file.read_text()
             return next((entry for entry in self.logs() if entry["event"] == "starting"), None)
 
-        def answers():
-            with suppress(httpx.ConnectError):
-                return self.client.get("/healthz").is_success
-
         start = _wait_until(has_started)
         self.url = start["url"]
         self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
-        _wait_until(lambda: has_started() and len(self.workers()) == start["workers"] and answers())
+        _wait_until(lambda: has_started() and len(self.workers()) == start["workers"])
 
 
 @pytest.fixture(scope="session")

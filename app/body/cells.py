@@ -2,20 +2,18 @@
 
 import math
 import struct
-from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from app.body.pieces import decode_exactly
 from estimators.data.column import LARGEST_EXACT, Column, from_cells, from_levels, merge_levels
 
-Numbers = list[float | None]
-_decode_numbers = msgspec.json.Decoder(Numbers).decode
-_convert_numbers = partial(msgspec.convert, type=Numbers)
+_NUMBERS = list[float | None]
 
 
 class ColumnBuilder:
@@ -26,20 +24,25 @@ class ColumnBuilder:
         self._texts: dict[str | None, int] = {}
 
     def add_json(self, array: bytes) -> None:
-        if not self._add_numbers(_decode_numbers, array):
-            self._add_others(decode_exactly(self._name, array))
+        # orjson reads numbers nearly twice as fast, but rounds long integers, so it is trusted with nothing else.
+        with suppress(orjson.JSONDecodeError):
+            if b'"' not in array and self._add_numbers(orjson.loads(array)):
+                return
+        self._add_others(decode_exactly(self._name, array))
 
     def add(self, cells: list[Any]) -> None:
-        if not self._add_numbers(_convert_numbers, cells):
+        if not self._add_numbers(cells):
             self._add_others(cells)
 
-    def _add_numbers(self, read: Callable[[Any], Numbers], given: Any) -> bool:
+    def _add_numbers(self, cells: list[Any]) -> bool:
         try:
-            numbers = read(given)
+            numbers = msgspec.convert(cells, _NUMBERS)
         except msgspec.ValidationError:
             return False
         try:
-            values = np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))  # Twice as fast as NumPy's own loop.
+            values = np.frombuffer(
+                struct.Struct(f"{len(numbers)}d").pack(*numbers)
+            )  # Twice as fast as NumPy's own loop.
         except struct.error:
             values = np.array(numbers, dtype=float)
         if np.fmax.reduce(np.abs(values), initial=0) >= LARGEST_EXACT:

@@ -30,13 +30,12 @@ def _place(fault: Any, given: Any) -> str:
     if given is None:
         return ".".join(map(str, fault["loc"][1:]))  # FastAPI starts with `body`, `query` or `path`.
     steps = []
-    for step in fault["loc"]:
+    absent = fault["loc"][-1:] if fault["type"] == "missing" else ()
+    for step in fault["loc"][: len(fault["loc"]) - len(absent)]:
         if (isinstance(given, dict) and step in given) or (isinstance(given, list) and isinstance(step, int)):
             given = given[step]
             steps.append(str(step)[:80])
-    if fault["type"] == "missing":
-        steps.append(str(fault["loc"][-1]))
-    return ".".join(steps)
+    return ".".join([*steps, *map(str, absent)])
 
 
 def _sentence(place: str, faults: list[Any]) -> str:

@@ -5,6 +5,7 @@ quarter of a second of processor time. Long jobs take turns, so quick ones never
 """
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from app.problems import ProblemResponse, problem_for
 from app.settings import Settings
 from app.siblings import LongWork
 from app.work.lanes import Places, Turns, busy
+from app.work.memory import Tidier
 from estimators.control import Control
 from estimators.errors import FitwireError
 
@@ -40,6 +42,7 @@ class Workload:
         )
         self.turns = Turns(settings.max_long_running)
         self.long_work = LongWork()
+        self.tidier = Tidier()
 
 
 class Stopped(Exception):
@@ -82,7 +85,7 @@ class Job:
         """Do the work in this thread. Errors become responses here, so that no traceback keeps its arrays alive."""
         self._thread = threading.get_ident()
         self._quick_until = time.monotonic() + QUICK_SECONDS
-        self._processor_start = time.thread_time()
+        self._modules, self._processor_start = len(sys.modules), time.thread_time()
         self._deadline = time.monotonic() + self._settings.timeout
         try:
             if self._is_long:
@@ -117,14 +120,15 @@ class Job:
             raise Stopped
 
     def _has_run_long(self) -> bool:
-        # The clock alone would also count a quick job that a crowded machine has kept waiting. It does count in the
-        # end, for a job whose work is done by other threads.
-        late = time.monotonic() - self._quick_until
-        return late > 0 and (late > 4 * QUICK_SECONDS or time.thread_time() - self._processor_start > QUICK_SECONDS)
+        # Neither waiting on a crowded machine nor loading a library for the first time is the request's doing.
+        if len(sys.modules) != self._modules:
+            self._modules, self._processor_start = len(sys.modules), time.thread_time()
+        return time.monotonic() > self._quick_until and time.thread_time() - self._processor_start > QUICK_SECONDS
 
     def _become_long(self) -> None:
         if not self._is_long:
             self._held.enter_context(self._workload.long_requests.place())
+            self._held.callback(self._workload.tidier.job_ended)
             self._is_long = True
 
     def _take_turn(self) -> None:

@@ -17,8 +17,8 @@ PEOPLE = {"id": [f"person {row}" for row in range(20_000)], "y": [0, 1] * 10_000
 def capped(running_server):
     cap = ["sh", "-c", f'ulimit -v {CAP_BYTES // 1024} && exec "$@"', "sh"] if sys.platform == "linux" else []
     # The cap is on address space, of which every thread reserves some, so there are few threads on any machine.
-    env = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "2"}
-    with running_server(prefix=cap, env=env, threads=2, max_body_bytes=6_000_000, max_reply_values=100_000) as server:
+    env = {"OMP_NUM_THREADS": "2"}
+    with running_server(prefix=cap, env=env, threads=2, max_body_bytes=6_000_000) as server:
         yield server
 
 
@@ -42,7 +42,7 @@ def wide(columns, rows):
         ("MAX_FORMULA_LENGTH", "fit", with_model("sample:mroz", formula="inlf ~ educ" + " + age" * 20_000)),
         ("MAX_PARAMETERS", "fit", with_model(wide(31, 5), formula="x31 ~ " + "*".join(wide(30, 0)), type="ols")),
         ("MAX_CELLS", "margins", {**MROZ, "at": {"educ": list(range(5000)), "age": list(range(5000))}}),
-        ("MAX_REPLY_VALUES", "predictions", {**MROZ, "newdata": {"educ": [12] * 50_000, "age": [40] * 50_000}}),
+        ("MAX_REPLY_VALUES", "margins", {**MROZ, "at": {"age": list(range(5000))}, "differences": "pairwise"}),
         ("MAX_BOOTSTRAP_WORK", "fit", with_model("sample:mroz", vcov="bootstrap", bootstrap={"reps": 10**12})),
         ("MAX_OPTION_BYTES", "margins", {**MROZ, "by": ["city"] * 400_000}),
         ("MAX_NESTING", "fit", {**MROZ, "effects": json.loads("[" * 40 + "]" * 40)}),

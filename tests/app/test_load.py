@@ -1,6 +1,7 @@
 """Bounded work: queues, refusals, deadlines, disconnects and progress, on real servers."""
 
 import json
+import platform
 
 import pytest
 
@@ -108,3 +109,17 @@ def test_a_stream_counts_replicates_until_it_is_closed(narrow, bootstrap, wait_f
 def test_a_stream_ends_with_the_problem(narrow):
     response = narrow.client.post("/v1/fit", json=SMALL | {"data": "sample:nothing"}, headers=STREAM)
     assert [(name, event["code"]) for name, event in events(response.iter_lines())] == [("problem", "not_found")]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Other allocators choose when to return memory.")
+def test_abandoned_work_frees_its_memory(narrow, begin_post, wait_for_long, wait_until):
+    [worker] = narrow.workers()
+    before = worker.memory_info().rss
+    data = {f"x{step}": [row * step % 997 for row in range(997)] * 1000 for step in range(1, 13)}
+    request = begin_post(
+        narrow, "/v1/fit", {"data": data, "model": {"type": "ols", "formula": "x1 ~ .", "vcov": "bootstrap"}}
+    )
+    wait_until(lambda: worker.memory_info().rss > before + 120e6)
+    request.close()
+    wait_for_long(narrow, running=0)
+    wait_until(lambda: worker.memory_info().rss < before + 30e6)

@@ -73,6 +73,12 @@ def test_invalid_requests(client, endpoint, body, words):
     assert words in problem["detail"]
 
 
+def test_a_fault_inside_a_fitted_model_is_located(client):
+    fitted = client.post("/v1/fit", json=FIT).json()["fitted"] | {"moments": {"educ": [1]}}
+    problem = problem_in(client.post("/v1/tests", json={"model": fitted, "terms": ["educ"]}))
+    assert problem["detail"] == "`model.moments.educ.1` is required."
+
+
 def test_a_compressed_body_is_told_so(client):
     response = client.post("/v1/fit", content=b"\x1f\x8b", headers={"content-encoding": "gzip"})
     assert "Content-Encoding" in problem_in(response)["detail"]
