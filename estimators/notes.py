@@ -14,5 +14,5 @@ def untestable(*tables: Iterable[Estimate]) -> list[Note]:
     for row in (row for table in tables for row in table):
         if row["std_error"] is not None and None in (row["statistic"], row["p_value"], row["conf_high"]):
             message = "Some tests or intervals are null, since their standard error is zero or too large to work with."
-            return [note("untestable", message)]
+            return [note("not_estimable", message)]
     return []

@@ -115,12 +115,12 @@ def compare(data: Data, models: list[Model], options: FitOptions) -> CompareRepl
         if previous:
             test = nested_test(previous, this)
             if isinstance(test, str):
-                reply["notes"].append(note("not_nested", f"Models {i - 1} and {i} have no test: {test}."))
+                reply["notes"].append(note("not_nested", f"Models ({i}) and ({i + 1}) have no test: {test}."))
             else:
                 reply["tests"].append({"models": [i - 1, i], **test})
                 if test["statistic"] is None:
                     reply["notes"].append(
-                        note("not_estimable", f"The covariance's rank is too low to test {i - 1} against {i}.")
+                        note("not_estimable", f"The covariance's rank is too low to test ({i}) against ({i + 1}).")
                     )
         previous = this
     return reply

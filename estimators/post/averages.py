@@ -80,6 +80,9 @@ class Results(NamedTuple):
             chunk = slice(start, start + _CHUNK)
             yield np.einsum("rt,rtp->rp", self.slopes[chunk], per_average[self.places[chunk]])
 
+    def uncancelled(self, per_average: Floats) -> Floats:
+        return np.asarray(np.abs(self.slopes * per_average[self.places]).sum(axis=1))
+
     def minus(self, later: Ints, earlier: Ints) -> "Results":
         places = np.hstack([self.places[later], self.places[earlier]])
         return Results(
@@ -123,14 +126,15 @@ def check_size(estimates: Estimates, results: int) -> None:
     check_memory(results * (150 + 5 * len(estimates.theta)), WAY_OUT)
 
 
-def standard_errors(estimates: Estimates, averages: Averages, results: Results) -> Floats:
-    """NaN where a result is not estimable."""
-    errors = np.concatenate([norms(chunk) for chunk in results.combine(averages.jacobian @ estimates.root)])
+def standard_errors(estimates: Estimates, averages: Averages, results: Results) -> tuple[Floats, Floats]:
+    """The errors, NaN where a result is not estimable, and the size that they would have if nothing cancelled."""
+    loadings = averages.jacobian @ estimates.root
+    errors = np.concatenate([norms(chunk) for chunk in results.combine(loadings)])
     spots = estimates.blind_spots
     if spots.size:
         slopes = averages.jacobian[:, : estimates.slopes.size].reshape(len(averages.values), -1, len(spots))
         sizes = np.abs(slopes / estimates.scale).max(axis=(1, 2))
         into = results.combine((slopes @ spots).reshape(len(slopes), -1))
         leak = np.concatenate([np.abs(chunk).max(axis=1) for chunk in into])
-        errors[leak > BLIND * (np.abs(results.slopes) * sizes[results.places]).sum(axis=1)] = np.nan
-    return errors
+        errors[leak > BLIND * results.uncancelled(sizes)] = np.nan
+    return errors, results.uncancelled(norms(loadings))

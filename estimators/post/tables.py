@@ -18,6 +18,7 @@ from estimators.post.unconditional import added_variance
 from estimators.replies import Note
 
 Row = dict[str, Any]
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Tabulation:
 
     def _filled(self, keys: list[Row], results: Results, kind: Range) -> list[Row]:
         estimates = self.questions.estimates
-        errors = standard_errors(estimates, self.averages, results)
+        errors, gross_errors = standard_errors(estimates, self.averages, results)
         errors[~np.isfinite(results.values + errors)] = np.nan
         values = np.where(np.isnan(errors), np.nan, results.values)
         if self.options.unconditional:
@@ -70,6 +71,10 @@ class Tabulation:
             errors = np.sqrt(
                 errors**2 + added_variance(self.fit, self.questions, self.options.by, self.averages, results)
             )
+        # A result that is zero by construction comes out as rounding error, which must not be tested.
+        rounding = _ROUNDING * results.uncancelled(self.averages.values)
+        exact = errors < _ROUNDING * gross_errors + (1e-2 * rounding if self.options.unconditional else 0)
+        errors[exact], values[exact & (np.abs(values) < rounding)] = 0, 0
         numbers = estimates.reference(self.options.conf_level).rows(values, errors, kind)
         for key, row in zip(keys, numbers, strict=True):
             key.update(row)
