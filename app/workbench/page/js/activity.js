@@ -40,8 +40,7 @@ export class Activity {
       this.clear();
       onResult(result);
     } catch (error) {
-      if (signal.aborted && error.name === "AbortError") return;
-      if (!(error instanceof Problem)) reportError(error);
+      if (!(error instanceof Problem) && error.name !== "AbortError") reportError(error);
       if (signal.aborted) return;
       this.clear();
       if (!onProblem(error)) this.fail(error.message, ...(PASSING.includes(error.code) ? [again()] : []));

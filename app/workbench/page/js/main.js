@@ -8,7 +8,7 @@ import { button, byId } from "./dom.js";
 import { setUpKey } from "./key.js";
 import { EXAMPLES } from "./model/examples.js";
 import { currentRequest, resetForm, setUpForm, whenSettled } from "./model/form.js";
-import { clearProblem, showBesideField, showIfIncomplete } from "./model/problems.js";
+import { clearProblem, requireComplete, showBesideField } from "./model/problems.js";
 import { clearResults, markIfStale, revealResults, showResults } from "./results/results.js";
 
 const fitting = new Activity(byId("fit-activity"));
@@ -33,6 +33,8 @@ function fit() {
   clearProblem();
   const work = async (task) => {
     await whenSettled();
+    task.signal.throwIfAborted();
+    requireComplete();
     const request = currentRequest();
     return { request, reply: await compute("fit", request, task) };
   };
@@ -60,7 +62,8 @@ function explain(problem) {
 
 byId("model").onsubmit = (event) => {
   event.preventDefault();
-  if (!showIfIncomplete()) fit();
+  fit();
+  byId("submit").scrollIntoView({ block: "nearest" });
 };
 setUpForm(() => markIfStale(currentRequest()));
 setUpPicker(useDataset);

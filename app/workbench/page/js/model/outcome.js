@@ -15,7 +15,7 @@ const chosen = (select) => levels.find((level) => String(level.value) === select
 
 export function setLevels(values, labels = {}) {
   isNumeric = values.every((value) => typeof value === "number");
-  isMoved = false;
+  isMoved = byId("order-checked").checked = false;
   levels = (values.length > MOST_LEVELS ? [] : values).map((value) => ({
     value,
     input: element("input", { value: (isNumeric && labels[value]) || "", ariaLabel: `Name of outcome ${value}` }),
@@ -49,10 +49,13 @@ function move(position, step) {
 /** Shows the fields that this kind of outcome has. */
 export function showOutcomeFields(kind) {
   const several = levels.length > 1 && ["unordered", "ordered"].includes(kind);
-  const takesEvent = ["binary", "choice"].includes(kind) || (kind === "quantity" && !isNumeric);
-  showField(byId("event"), levels.length === 2 && takesEvent);
+  // A filter may leave two of many levels, so a binary model offers them all.
+  const isBinary = ["binary", "choice"].includes(kind) || (kind === "quantity" && !isNumeric && levels.length === 2);
+  showField(byId("event"), levels.length > 1 && isBinary);
   showField(byId("base"), several && kind === "unordered");
   byId("order-field").hidden = !(several && kind === "ordered");
+  // Words start out in the alphabet's order, which must not pass for a ranking unless someone says so.
+  showField(byId("order-checked"), several && kind === "ordered" && !isNumeric);
   byId("labels-field").hidden = !(several && isNumeric);
   for (const option of [...byId("base").options].slice(1)) option.text = nameOf(chosen(option));
 }

@@ -1,5 +1,6 @@
 // Puts a refusal beside the field that can mend it.
 
+import { Problem } from "../api.js";
 import { byId, element } from "../dom.js";
 
 const message = element("p", { id: "field-problem", className: "problem whole", role: "alert" });
@@ -32,29 +33,31 @@ function blame(control, text) {
   message.textContent = text;
   control.setAttribute("aria-invalid", "true");
   control.setAttribute("aria-describedby", message.id);
-  control.closest("label, fieldset").after(message);
+  (control.closest("fieldset") ?? control.closest("label")).after(message);
   control.closest("details")?.setAttribute("open", "");
   control.focus();
   message.scrollIntoView({ block: "nearest" });
-  return true;
 }
 
 /** Returns false if no field is to blame. */
 export function showBesideField(problem) {
   const [, id] = RULES.find(([pattern]) => pattern.test(`${problem.code} ${problem.message}`)) ?? [];
-  return Boolean(id) && !byId(id).disabled && blame(byId(id), problem.message);
+  const control = problem.control ?? (id && byId(id));
+  if (!control || control.disabled) return false;
+  blame(control, problem.message);
+  return true;
 }
 
-/** Says what is still to be chosen, in the form's words rather than the formula parser's. */
-export function showIfIncomplete() {
-  const formula = byId("formula").value.trim();
-  const isTicked = !byId("outcome").disabled;
-  if (!formula && isTicked) return blame(byId("outcome"), "Choose the outcome: the column to explain.");
-  if (formula.endsWith("~") && isTicked) {
-    return blame(byId("regressors").querySelector("li:not([hidden]) input") ?? byId("formula"), "Tick a regressor.");
+/** Refuses a form with something still to choose, in the form's words rather than the API's. */
+export function requireComplete() {
+  const refuse = (control, detail) => {
+    throw Object.assign(new Problem({ code: "incomplete", detail }), { control });
+  };
+  const [outcome, group, order] = ["outcome", "group", "order-checked"].map(byId);
+  if (!outcome.disabled && !outcome.value) refuse(outcome, "Choose the outcome: the column to explain.");
+  if (!outcome.disabled && byId("formula").value.endsWith("~ ")) {
+    refuse(byId("regressors").querySelector("li:not([hidden]) input"), "Tick a regressor.");
   }
-  if (!byId("group").disabled && !byId("group").value) {
-    return blame(byId("group"), "Choose the column that says which rows belong to the same choice.");
-  }
-  return false;
+  if (!group.disabled && !group.value) refuse(group, "Choose the column that says which rows belong to one choice.");
+  if (!order.disabled && !order.checked) refuse(order, "Put the outcomes in order with the arrows, then tick this box.");
 }

@@ -6,6 +6,8 @@ import { PlotPanel } from "./panels.js";
 import { predictsProbability } from "./sentences.js";
 
 const POINTS = 25;
+// The server plots dates as labelled rows, not along an axis.
+const DATES = 7;
 const MOST_CURVES = 8;
 const COUNTABLE_SPAN = 200;
 
@@ -17,7 +19,8 @@ const levelsIn = ({ kind, levels }) => ({ category: levels, binary: [0, 1] })[ki
 
 function grid(kind) {
   const [low, high] = [from.valueAsNumber, to.valueAsNumber];
-  const values = Array.from({ length: POINTS }, (_, i) => low + ((high - low) * i) / (POINTS - 1));
+  const length = kind === "date" ? DATES : POINTS;
+  const values = Array.from({ length }, (_, i) => low + ((high - low) * i) / (length - 1));
   const asDay = (time) => new Date(time).toISOString().slice(0, 10);
   return [...new Set(kind === "date" ? values.map(asDay) : values)];
 }

@@ -1,7 +1,7 @@
 // Tables and plots. The server makes them, so what is on the page is what a saved file holds.
 
 import { Activity } from "../activity.js";
-import { post } from "../api.js";
+import { compute, post } from "../api.js";
 import { button, element } from "../dom.js";
 import { tableFrom } from "./table.js";
 
@@ -34,28 +34,31 @@ class Panel {
   }
 
   show(endpoint, request, description) {
-    const fetchAs = async (format, task) => (await post(`${endpoint}?format=${format}`, request, task)).blob();
-    const save = (format, extension) =>
-      this.#activity.run("saving", (task) => fetchAs(format, task), (file) => download(file, `${this.#name}.${extension}`));
-    const savers = this.savedAs.map(([label, format, extension = format]) =>
-      button(label, () => save(format, extension), { className: "link", ariaLabel: `Save ${this.#name} as ${label}` }),
-    );
+    const make = async (task) => {
+      const { content } = await compute(`${endpoint}?format=${this.format}`, request, task);
+      return this.render(content, description);
+    };
     const frame = { className: `scroll ${this.className}`, tabIndex: 0, role: "region", ariaLabel: description };
-    this.prepare(
-      async (task) => this.render(await fetchAs(this.format, task), description),
-      (made) =>
-        this.#content.append(element("div", frame, made), element("p", { className: "saving hint" }, "Save as", ...savers)),
-    );
+    const savers = Object.entries(this.savedAs).map((format) => this.#saver(endpoint, request, format));
+    const saving = element("p", { className: "saving hint" }, "Save as", ...savers);
+    this.prepare(make, (made) => this.#content.append(element("div", frame, made), saving));
+  }
+
+  #saver(endpoint, request, [label, extension]) {
+    const fetchFile = async (task) => (await post(`${endpoint}?format=${label.toLowerCase()}`, request, task)).blob();
+    const save = () => this.#activity.run("saving", fetchFile, (file) => download(file, `${this.#name}.${extension}`));
+    return button(label, save, { className: "link", ariaLabel: `Save ${this.#name} as ${label}` });
   }
 }
 
 export class PlotPanel extends Panel {
   format = "svg";
   className = "plot";
-  savedAs = [["SVG", "svg"], ["PNG", "png"]];
+  savedAs = { SVG: "svg", PNG: "png" };
 
   /** As an image, an SVG can run nothing and load nothing. */
-  async render(file, description) {
+  async render(svg, description) {
+    const file = new Blob([svg], { type: "image/svg+xml" });
     const image = element("img", { src: URL.createObjectURL(file), alt: description });
     await image.decode().finally(() => URL.revokeObjectURL(image.src));
     return image;
@@ -65,11 +68,8 @@ export class PlotPanel extends Panel {
 export class TablePanel extends Panel {
   format = "html";
   className = "report";
-  savedAs = [["LaTeX", "latex", "tex"], ["HTML", "html"], ["Markdown", "markdown", "md"], ["CSV", "csv"], ["Text", "text", "txt"]];
-
-  async render(file) {
-    return tableFrom(await file.text());
-  }
+  savedAs = { LaTeX: "tex", HTML: "html", Markdown: "md", CSV: "csv", Text: "txt" };
+  render = tableFrom;
 }
 
 function download(file, name) {

@@ -71,7 +71,8 @@ export function showResults(dataset, request, reply) {
 
 export function revealResults() {
   byId("result-title").focus({ preventScroll: true });
-  byId("output").scrollIntoView();
+  const { top } = byId("result-title").getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) byId("output").scrollIntoView();
 }
 
 export function clearResults() {

@@ -29,9 +29,11 @@ function subjectOf(effect, model) {
   return isWord ? `probability of ${level}` : `probability that ${model.outcome} is ${level}`;
 }
 
-/** The `y` of a linear model of `log(y)`. A column may itself be called "log(y)", and is no different. */
-function unlogged({ type, outcome }) {
-  return type === "ols" && /^log\([^()]*\)$/.test(masked(outcome)) ? outcome.slice("log(".length, -1) : null;
+/** The `y` of a linear model of `log(y)`. A column that is merely called so could be a log to any base. */
+function unlogged({ model: { type, outcome }, fitted }) {
+  const isColumn = fitted.variables.some((variable) => variable.name === outcome);
+  const isLog = type === "ols" && !isColumn && /^log\([^()]*\)$/.test(masked(outcome));
+  return isLog ? outcome.slice("log(".length, -1) : null;
 }
 
 function intervalOf({ conf_low: low, conf_high: high }, size, level) {
@@ -54,7 +56,7 @@ export function sentenceOf(effect, reply) {
   const inPoints = predictsProbability(model);
   const size = (value) => (inPoints ? percent(100 * Math.abs(value)) : amount(Math.abs(value)));
   const moved = `${size(estimate)}${inPoints ? " percentage points" : ""} ${direction(estimate)}`;
-  const original = !inPoints && estimate !== 0 && unlogged(model);
+  const original = !inPoints && estimate !== 0 && unlogged(reply);
   const inPercent = original
     ? `; that is ${original} about ${percent(100 * Math.abs(Math.expm1(estimate)))}% ${direction(estimate)}`
     : "";

@@ -1,6 +1,6 @@
 // A request as code that runs as it stands. The API key is read from the environment, and never written out.
 
-const LINE = 72;
+const LINE = 64;
 
 /** `value` as a literal. JSON's strings and numbers are valid in all three languages; `dialect` has the rest. */
 function literal(value, dialect = {}, indent = "") {

@@ -2,21 +2,18 @@
 
 import { element } from "../dom.js";
 
-const KEPT = ["table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td", "p", "ul", "li", "sup", "br"];
+const KEPT = ["div", "p", "table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td", "sup"];
 
-// The page's policy lets no string become markup, except through here, into a document that is never shown.
+// The page's policy lets no string become markup except through here, in a template, where nothing loads or runs.
 const rules = { createHTML: (html) => html };
 const parsing = window.trustedTypes?.createPolicy("report", rules) ?? rules;
 
-function copies(parent) {
-  return [...parent.childNodes].flatMap((node) => {
-    if (node.nodeType === Node.TEXT_NODE) return [node.data];
-    if (!KEPT.includes(node.localName)) return copies(node);
-    const shape = node.colSpan ? { colSpan: node.colSpan, rowSpan: node.rowSpan, scope: node.scope } : {};
-    return [element(node.localName, shape, ...copies(node))];
-  });
+function copyOf(node) {
+  if (node.nodeType === Node.TEXT_NODE) return node.data;
+  if (!KEPT.includes(node.localName)) return "";
+  const { className, scope, align } = node;
+  return element(node.localName, { className, scope, align }, ...[...node.childNodes].map(copyOf));
 }
 
-export function tableFrom(html) {
-  return element("div", {}, ...copies(new DOMParser().parseFromString(parsing.createHTML(html), "text/html").body));
-}
+export const tableFrom = (html) =>
+  copyOf(element("template", { innerHTML: parsing.createHTML(html) }).content.firstElementChild);
