@@ -5,6 +5,14 @@ import json
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from app.command.arguments import describe as describe_fit
+
+
+def _fit(arguments: argparse.Namespace) -> int:
+    from app.command.fit import run
+
+    return run(arguments)
+
 
 def _serve(arguments: argparse.Namespace) -> int:
     from app.serve import serve
@@ -35,6 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     serve.add_argument("--port", type=port, default=8000, help="0 picks a free one (default: %(default)s)")
     serve.add_argument("--workers", type=int, metavar="N", help="worker processes (default: one for each core)")
     serve.set_defaults(run=_serve)
+
+    fit = commands.add_parser("fit", help="fit a model to a file, with no server")
+    describe_fit(fit)
+    fit.set_defaults(run=_fit)
 
     commands.add_parser("schema", help="print the OpenAPI schema").set_defaults(run=_schema)
 

@@ -37,7 +37,7 @@ def render(request: Request, endpoint: str, reply: Reply, at_means: bool) -> Res
     media_type = reports.MEDIA_TYPES[format]
     if format == "json":
         return Response(to_json({name: _in_slices(part) for name, part in reply.items()}), media_type=media_type)
-    content = reports.write(endpoint, {**reply, "means": at_means}, format)
+    content = reports.write(endpoint, reply, format, at_means)
     if wants_events(request):  # An event holds one line of JSON.
         text = (base64.b64encode(content) if format == "png" else content).decode()
         return Response(to_json({"media_type": media_type, "content": text}))

@@ -48,10 +48,10 @@ def format_of(path: str | Path) -> str:
     return _SUFFIXES[suffix]
 
 
-def write(endpoint: str, reply: Reply, format: str) -> bytes:
+def write(endpoint: str, reply: Reply, format: str, at_means: bool = False) -> bytes:
     """The reply of an endpoint, such as `fit`, in a format. Text is UTF-8.
 
-    A reply does not say whether it was evaluated at the means. If it was, add `"means": True` for the right titles.
+    A reply does not say whether it was evaluated at the means, which the titles must.
     """
     check_format(endpoint, format)
     if format == "json":
@@ -62,5 +62,5 @@ def write(endpoint: str, reply: Reply, format: str) -> bytes:
         from app.reports.charts import chart_of
         from app.reports.drawing import picture
 
-        return picture(chart_of(endpoint, reply), format)
-    return MARKUPS[format](report_of(endpoint, reply, in_detail=format == "text")).encode()
+        return picture(chart_of(endpoint, reply, at_means), format)
+    return MARKUPS[format](report_of(endpoint, reply, at_means, in_detail=format == "text")).encode()

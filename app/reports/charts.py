@@ -49,7 +49,7 @@ class Chart:
         return list(dict.fromkeys(point.place for point in self.points))
 
 
-def chart_of(endpoint: str, reply: Reply) -> Chart:
+def chart_of(endpoint: str, reply: Reply, at_means: bool) -> Chart:
     fits = reply["fits"] if endpoint == "compare" else [reply]
     if endpoint == "compare":
         chart = _comparison(fits)
@@ -57,7 +57,7 @@ def chart_of(endpoint: str, reply: Reply) -> Chart:
         points = [Point(row["term"], _outcome(row, reply), "", row) for row in _slopes(reply)]
         chart = _sized(Chart("Coefficients", _coefficient_unit(reply["model"]), points, 0))
     else:
-        chart = _averages(reply)
+        chart = _averages(reply, at_means)
     inference = fits[0]["inference"]
     errors = " or ".join(dict.fromkeys(wording.errors(fit["inference"]) for fit in fits))
     names = "" if endpoint == "compare" else f"{wording.model_name(reply['model'])}, "
@@ -97,9 +97,8 @@ def _comparison(fits: Sequence[Reply]) -> Chart:
     return _sized(Chart("Average marginal effects" if has_effects else "Coefficients", unit, points, 0))
 
 
-def _averages(reply: Reply) -> Chart:
-    model, at_means = reply["model"], reply.get("means", False)
-    differences = reply.get("differences")
+def _averages(reply: Reply, at_means: bool) -> Chart:
+    model, differences = reply["model"], reply.get("differences")
     rows = differences or reply.get("margins") or reply.get("effects")
     if not rows:
         raise _nothing_to_plot()

@@ -90,16 +90,16 @@ def draw(chart: Chart) -> Plot:
     else:
         labels = [_label(str(place), 32) for place in places]
         lines = max(label.count("\n") + 1 for label in labels)
-        width = 2.0 + 3.0 * across + 0.085 * max(len(line) for label in labels for line in label.split("\n"))
+        width = 2.6 + 3.0 * across + 0.085 * max(len(line) for label in labels for line in label.split("\n"))
         height = 0.5 + len(places) * max(0.16 + 0.17 * lines, 0.12 + 0.13 * len(series))
     names = [_label(name, 40, 2) for name in series]
     longest = max(len(line) for name in names for line in name.split("\n"))
-    columns = max(1, min(len(series), int(width / (0.7 + 0.085 * longest))))
+    columns = max(1, min(len(series), int(width / (0.7 + 0.075 * longest))))
     legend_lines = math.ceil(len(series) / columns) * max(name.count("\n") + 1 for name in names) if any(series) else 0
     with _matplotlib():
         top = 0.35 + 0.22 * legend_lines + (0.08 if legend_lines else 0)
         height = top + down * height + 0.8
-        figure = Plot((width, height), layout=ConstrainedLayoutEngine(rect=(0, 0, 1, 1 - top / height)))
+        figure = Plot((width, height), layout=ConstrainedLayoutEngine(w_pad=0.08, rect=(0, 0, 1, 1 - top / height)))
         # Effects of different variables are in different units, so only other panels share their scale.
         shared = not is_curve or len({point.row.get("variable") for point in chart.points}) == 1
         grid = figure.subplots(down, across, squeeze=False, sharex=True, sharey=shared)
@@ -163,6 +163,7 @@ def _draw_dots(axes: Axes, chart: Chart, points: Sequence[Point]) -> None:
         for height, point in zip(y, dots, strict=True):
             # A small effect beside a large one would be a dot on the line, so each also gets its value.
             value = rounder(point.row)(point.row["estimate"]).text.replace("-", "\N{MINUS SIGN}")
+            value = value if value.startswith("\N{MINUS SIGN}") else f"\N{FIGURE SPACE}{value}"
             place = axes.get_yaxis_transform()
             axes.text(1.02, height, value, transform=place, va="center", fontsize=8, color=_COLOURS[position])
     if chart.neutral is not None:

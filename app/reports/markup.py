@@ -124,7 +124,7 @@ _LATEX_SIGNS = str.maketrans(
 
 def to_latex(report: Report) -> str:
     """A float for each table; the first carries the title and the notes."""
-    lines = [r"% Needs \usepackage{booktabs}"]
+    lines = [r"% Needs \usepackage{booktabs, graphicx}"]
     for position, table in enumerate(report.tables):
         titles = [report.title, table.title] if position == 0 else [table.title]
         lines += [r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{_latex('. '.join(titles))}}}\smallskip"]
@@ -138,11 +138,14 @@ def to_latex(report: Report) -> str:
 
 def _latex_table(table: Table) -> Iterator[str]:
     numbers = len(table.rows[0]) - table.labels
+    if table.centred:
+        yield r"\setlength{\tabcolsep}{11pt}"  # Room for the stars, which take no width.
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{'l' * table.labels}{('c' if table.centred else 'r') * numbers}}}"
     for position, part in enumerate(filter(None, (table.header, table.body, table.footer))):
         yield r"\midrule" if position else r"\toprule"
         yield from (" & ".join(map(_latex, row)) + r" \\" for row in part)
-    yield from (r"\bottomrule", r"\end{tabular}")
+    yield from (r"\bottomrule", r"\end{tabular}}")
 
 
 def _latex(cell: Cell) -> str:

@@ -59,10 +59,11 @@ def ratios_table(fit: Reply) -> Table:
 
 
 def coefficients_side_by_side(fits: Sequence[Reply]) -> Table:
-    constants = [_constants(fit) for fit in fits]
+    # Zero is no hypothesis of interest for a cutpoint, and the edge of alpha's range, so neither gets stars.
+    constants = [[{**row, "p_value": None} for row in _constants(fit)] for fit in fits]
     rows = [[*fit["coefficients"], *more] for fit, more in zip(fits, constants, strict=True)]
     terms = dict.fromkeys(row["term"] for fit in fits for row in fit["coefficients"] if row["term"] != INTERCEPT)
-    last = [INTERCEPT, *(row["term"] for more in constants for row in more)]
+    last = [INTERCEPT, *(str(row["term"]) for more in constants for row in more)]
     table, owners = _side_by_side("Coefficients", fits, rows, lambda row: row["term"], [*terms, *last])
     measures = [_measures(fit) for fit in fits]
     if len({wording.errors(fit["inference"]) for fit in fits}) > 1:

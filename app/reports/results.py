@@ -1,6 +1,7 @@
 """Which tables and notes the reply of each endpoint gets."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from app.reports import regression, wording
 from app.reports.document import Cell, Figure, Reply, Report, Row, Table, check_rows
@@ -17,9 +18,18 @@ from app.reports.listings import (
 from app.reports.rounding import STARS, count, fixed, parenthesised, rounder
 
 
-def report_of(endpoint: str, reply: Reply, in_detail: bool = False) -> Report:
+def report_of(endpoint: str, reply: Reply, at_means: bool, in_detail: bool) -> Report:
     """`in_detail` gives a lone fit its z, p and intervals, in place of a journal's stars."""
-    report = _fit_in_detail(reply) if endpoint == "fit" and in_detail else _REPORTS[endpoint](reply)
+    reports: dict[str, Callable[[Reply], Report]] = {
+        "fit": _fit_in_detail if in_detail else _fit,
+        "effects": partial(_effects, at_means=at_means),
+        "margins": partial(_margins, at_means=at_means),
+        "predictions": _predictions,
+        "tests": _tests,
+        "compare": _compare,
+        "tabulate": _tabulate,
+    }
+    report = reports[endpoint](reply)
     empty = Table("Results", [["Nothing to report"]], [])
     report.tables = [table for table in report.tables if table.body or table.footer] or [empty]
     return report
@@ -34,7 +44,7 @@ def _fit_in_detail(fit: Reply) -> Report:
 def _fit(fit: Reply) -> Report:
     tables = [regression.coefficients_side_by_side([fit]), regression.ratios_table(fit)]
     tables += [*_effects_tables(fit), *_checks(fit)]
-    return Report(wording.model_title(fit["model"]), tables, [_STARS_NOTE, *_notes(fit)])
+    return Report(wording.model_title(fit["model"]), tables, [STARS, *_notes(fit)])
 
 
 def _checks(fit: Reply) -> Iterator[Table]:
@@ -53,7 +63,7 @@ def _compare(reply: Reply) -> Report:
         for table in regression.diagnostics_tables(fit["diagnostics"]) if fit["diagnostics"] else ():
             table.title += f" ({i})"
             tables.append(table)
-    return Report("Comparison of models", tables, [_STARS_NOTE, *_shared_notes(fits), *_messages(reply)])
+    return Report("Comparison of models", tables, [STARS, *_shared_notes(fits), *_messages(reply)])
 
 
 def _nested_hypothesis(test: Reply, fits: Sequence[Reply]) -> str:
@@ -71,19 +81,19 @@ def _shared_notes(fits: Sequence[Reply]) -> Iterator[str]:
         yield note if len(numbers) == len(fits) else f"{', '.join(numbers)}: {note}"
 
 
-def _effects(reply: Reply) -> Report:
-    return Report(wording.model_title(reply["model"]), [*_effects_tables(reply)], _notes(reply))
+def _effects(reply: Reply, at_means: bool) -> Report:
+    return Report(wording.model_title(reply["model"]), [*_effects_tables(reply, at_means)], _notes(reply))
 
 
-def _effects_tables(reply: Reply) -> Iterator[Table]:
+def _effects_tables(reply: Reply, at_means: bool = False) -> Iterator[Table]:
     if rows := reply["effects"]:
         unit = wording.effect_unit(rows[0], reply["model"])
-        title = f"{wording.effects_title(rows[0], reply.get('means', False))}: {unit[0].lower()}{unit[1:]}"
+        title = f"{wording.effects_title(rows[0], at_means)}: {unit[0].lower()}{unit[1:]}"
         yield from _averages(title, rows, reply)
 
 
-def _margins(reply: Reply) -> Report:
-    title = f"{wording.margins_title(reply.get('means', False))} of {wording.predicted(reply['model'])}"
+def _margins(reply: Reply, at_means: bool) -> Report:
+    title = f"{wording.margins_title(at_means)} of {wording.predicted(reply['model'])}"
     return Report(wording.model_title(reply["model"]), _averages(title, reply["margins"], reply), _notes(reply))
 
 
@@ -174,15 +184,3 @@ def _notes(reply: Reply) -> list[str]:
 
 def _messages(reply: Reply) -> list[str]:
     return [note["message"] for note in reply["notes"]]
-
-
-_STARS_NOTE = f"Standard errors in parentheses. {STARS}"
-_REPORTS: dict[str, Callable[[Reply], Report]] = {
-    "fit": _fit,
-    "effects": _effects,
-    "margins": _margins,
-    "predictions": _predictions,
-    "tests": _tests,
-    "compare": _compare,
-    "tabulate": _tabulate,
-}

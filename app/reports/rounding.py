@@ -6,7 +6,7 @@ from collections.abc import Callable
 from app.reports.document import Figure, Reply
 
 NULL = Figure("n/a")
-STARS = "* p < 0.1, ** p < 0.05, *** p < 0.01."
+STARS = "Standard errors in parentheses. * p < 0.1, ** p < 0.05, *** p < 0.01."
 _DIGITS = 4
 _MOST_DIGITS = 9
 

@@ -20,7 +20,7 @@ _MODELS = {
 _METHODS = {"firth": " (Firth)", "nls": " (NLS)"}
 _SCALES = {
     "difference": ("marginal effects", "Change in"),
-    "ratio": ("ratios of predictions", "Ratio of"),
+    "ratio": ("ratios", "Ratio of"),
     "odds_ratio": ("odds ratios", "Odds ratio for"),
     "elasticity": ("elasticities", "Elasticity of"),
     "semi_elasticity": ("semi-elasticities", "Semi-elasticity of"),
@@ -78,7 +78,7 @@ def effects_title(effect: Reply, at_means: bool = False) -> str:
     name = _SCALES[effect["scale"]][0]
     if at_means:
         return f"{name.capitalize()} at the means"
-    return f"Average {name}" if effect["scale"] not in RATIO_SCALES else f"Marginal {name}"
+    return f"{name.capitalize()} of average predictions" if effect["scale"] in RATIO_SCALES else f"Average {name}"
 
 
 def effect_unit(effect: Reply, model: Reply) -> str:

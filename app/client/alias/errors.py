@@ -1,0 +1,3 @@
+"""So that `from fitwire.errors import Separation` works."""
+
+from app.client.errors import *  # noqa: F403

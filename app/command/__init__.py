@@ -1,0 +1,1 @@
+"""`fitwire fit`: the service's readers, estimators and reports, with no server."""
