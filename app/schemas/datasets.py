@@ -23,7 +23,7 @@ class ReadOptions(_Described):
     model_config = ConfigDict(extra="forbid")
 
     sheet: str | None = None
-    """The sheet of a workbook, by name or by position from 1. By default, the first visible one that has cells."""
+    """The sheet of a workbook, by name or by position from 1. By default, the first with a table on it."""
     header_row: int | None = Field(None, ge=0, le=10_000)
     """The row that holds the column names, counted from 1 with blank rows included; 0 if there is none."""
     footer_rows: int | None = Field(None, ge=0, le=1_000_000)

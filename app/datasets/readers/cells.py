@@ -4,7 +4,6 @@ Clean numbers take a quick route. All other text is examined once per distinct v
 is left to the estimators' rule for numbers and text.
 """
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -27,24 +26,21 @@ def typed_table(
     *,
     delimiter: str | None = None,
     text_is_quoted: bool = False,
-    beside_numbers: Collection[int] = (),
 ) -> Any:
     """A table from columns of text, in which null stands for a bare NA. Columns of other types pass through.
 
-    It empties `cells`, so that each column's text is freed once it is read. The columns at `beside_numbers` mix
-    text with a sheet's own numbers, whose spelling says nothing about that text.
+    It empties `cells`, so that each column's text is freed once it is read.
     """
     used = [i for i, name in enumerate(header) if name or not _is_blank(cells[i])]
     names = dict(zip(used, reading.column_names(header[i] for i in used), strict=True))
     columns = {name: cells[i] for i, name in names.items()}
     cells.clear()
-    verbatim = {names[i] for i in beside_numbers}
     textual = [name for name, column in columns.items() if column.type == pa.string()]
     has_bare_na = {name for name in textual if columns[name].null_count}
     marks: set[Mark | None] = set()
 
     def numbers_or_text(name: str) -> TextColumn | None:
-        if name in verbatim or not (plain := plain_numbers(name, columns[name], reading)):
+        if not (plain := plain_numbers(name, columns[name], reading)):
             text = _without_missing(name, TextColumn.of(columns[name]), reading)
             columns[name] = None
             return text
@@ -53,7 +49,7 @@ def typed_table(
         return None
 
     texts = {name: text for name, text in zip(textual, in_threads(numbers_or_text, textual), strict=True) if text}
-    written = {name: found for name in texts if name not in verbatim and (found := written_numbers(texts[name]))}
+    written = {name: found for name in texts if (found := written_numbers(texts[name]))}
     marks.update(numbers.mark for numbers in written.values())
     for name, numbers in written.items():
         columns[name] = numbers.read(name, marks - {None}, delimiter, reading)

@@ -86,21 +86,19 @@ def _find_delimiter(lines: Sequence[str]) -> str:
         except csv.Error:  # With the wrong delimiter, a long line is one cell past the module's limit.
             return []
 
-    def agreeing_rows(delimiter: str) -> int:
-        return max(Counter(width for width in widths(delimiter) if width > 1).values(), default=0)
+    def agreement(delimiter: str) -> float:
+        """The share of rows that it splits into the same number of cells."""
+        found = widths(delimiter)
+        return max(Counter(width for width in found if width > 1).values(), default=0) / max(len(found), 1)
 
-    best = max(_DELIMITERS, key=agreeing_rows)
+    best = max(_DELIMITERS, key=agreement)
+    if widths(best)[:1] != [1]:
+        return best
+    if best == "," and all(re.fullmatch(r"\s*(-?[0-9.]+(,[0-9]+)?)?\s*", line) for line in lines[1:]):
+        return ";"  # A single column of numbers, in which a comma can only be their mark.
     spaced = widths(" ")
-    splits_all = len(set(spaced[1:])) == 1 and 1 < spaced[0] <= spaced[1]
-    if splits_all and agreeing_rows(best) < len(spaced) - 1 and widths(best)[:1] == [1]:
-        return " "
-    if (
-        best == ","
-        and widths(",")[:1] == [1]
-        and all(re.fullmatch(r"\s*(-?[0-9.]+(,[0-9]+)?)?\s*", line) for line in lines[1:])
-    ):
-        return ";"  # A single column with decimal commas.
-    return best
+    is_lined_up = len(set(spaced[1:])) == 1 and 1 < spaced[0] <= spaced[1] and re.search("[0-9]", lines[-1] + lines[1])
+    return " " if is_lined_up and agreement(best) < 0.5 else best
 
 
 def _drop_leading_spaces(reading: Reading, delimiter: str) -> None:

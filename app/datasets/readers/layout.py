@@ -68,23 +68,24 @@ def _header_position(head: Sequence[Row]) -> int:
     # Export details and group names can be wide too, but a fuller row of pure text follows them.
     for later in range(position + 1, min(len(head) - 1, 40)):
         if filled[later] > filled[position]:
-            is_names = not any(_is_value(cell) or cell.lower() in MISSING_NUMBERS for cell in head[later] if cell)
-            if not is_names or (filled[later - 1] and not _number_columns(head[later + 1 :])):
-                break
-            if (
-                filled[later - 1]
-                and later - position > 1
-                and _number_columns(head[position + 1 : later]) == _number_columns(head[later + 1 :])
-            ):
+            if not _starts_a_table(head[later], head[position + 1 : later], head[later + 1 :]):
                 break
             position = later
     return position
 
 
+def _starts_a_table(row: Row, above: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Whether a row holds only words, and follows a blank row or has numbers below it unlike those above."""
+    if not all(map(is_text, filter(None, row))):
+        return False
+    follows_blank = bool(above) and not any(above[-1])
+    return follows_blank or _number_columns(below) not in ([], _number_columns(above))
+
+
 def _require_names(head: Sequence[Row], position: int) -> None:
     row = head[position]
     above_numbers = [row[i] for i in _number_columns(head[position + 1 :] or [row]) if i < len(row) and row[i]]
-    if not any(map(_is_value, above_numbers)) or any(map(_is_text, above_numbers)):
+    if not any(map(is_value, above_numbers)) or any(map(is_text, above_numbers)):
         return
     if len(above_numbers) > 1 and all(re.fullmatch("[0-9]{1,4}", cell) for cell in above_numbers):
         numbers = [int(cell) for cell in above_numbers]
@@ -99,12 +100,12 @@ def _require_names(head: Sequence[Row], position: int) -> None:
 
 def _subheader_rows(body: Sequence[Row]) -> int:
     """How many of the first rows hold only words, above columns of numbers."""
-    wordy = next((i for i, row in enumerate(body) if any(map(_is_value, row))), 0)
+    wordy = next((i for i, row in enumerate(body) if any(map(is_value, row))), 0)
     if not 0 < wordy <= 3:
         return 0
     numeric = _number_columns(body[wordy:])
     for position, row in enumerate(body[:wordy]):
-        words = sum(_is_text(row[i]) for i in numeric if i < len(row))
+        words = sum(is_text(row[i]) for i in numeric if i < len(row))
         if words < 2 and not 0 < words == sum(map(bool, row)):
             return position
     return wordy
@@ -118,11 +119,11 @@ def footer_size(tail: Sequence[Row], rows: int, reading: Reading) -> int:
     for position in range(len(tail) - 1, 0, -1):
         row, above = tail[position], tail[:position]
         filled = [cell for cell in row if cell]
-        is_remark = len(filled) == 1 and _is_text(row[0]) and any(any(other[1:]) for other in above)
+        is_remark = len(filled) == 1 and is_text(row[0]) and any(any(other[1:]) for other in above)
         # In a narrow table a lone label is an ordinary row with its numbers missing.
         if is_remark and len(row) < 4 and 0 not in _number_columns([other for other in above if any(other[1:])]):
             is_remark = ":" in row[0] or len(row[0].split()) > 3
-        label = next((cell for cell in filled if _is_text(cell)), "")
+        label = next((cell for cell in filled if is_text(cell)), "")
         is_total = re.match(TOTAL, label) and not any(label in other for other in above)
         if not is_remark and not is_total:
             break
@@ -135,16 +136,17 @@ def footer_size(tail: Sequence[Row], rows: int, reading: Reading) -> int:
 
 def _number_columns(rows: Sequence[Row]) -> list[int]:
     columns = enumerate(zip_longest(*rows[:30], fillvalue=""))
-    return [i for i, cells in columns if sum(map(_is_value, cells)) > sum(map(_is_text, cells))]
+    return [i for i, cells in columns if sum(map(is_value, cells)) > sum(map(is_text, cells))]
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     """Whether a cell looks like a number, date or time."""
     return _VALUE.fullmatch(cell) is not None
 
 
-def _is_text(cell: str) -> bool:
-    return cell.lower() not in MISSING_NUMBERS and not _is_value(cell)
+def is_text(cell: str) -> bool:
+    """Whether a cell is neither missing nor like a number."""
+    return cell.lower() not in MISSING_NUMBERS and not is_value(cell)
 
 
 def _shown(row: Row) -> str:

@@ -1,12 +1,15 @@
 """Excel and OpenDocument workbooks."""
 
+import math
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.readers.cells import typed_table
-from app.datasets.readers.layout import TAIL_ROWS, Row, find_layout, footer_size, head_size
+from app.datasets.readers.layout import TAIL_ROWS, Row, find_layout, footer_size, head_size, is_text, is_value
 from app.datasets.readers.python_cells import cell_text, to_array
 from app.datasets.readers.reading import Reading, no_rows
 from estimators.errors import FitwireError, listed, quoted, suggestion
@@ -19,17 +22,29 @@ def read_spreadsheet(reading: Reading) -> Any:
     del rows[len(rows) - footer_size(_as_text(rows[-TAIL_ROWS:]), len(rows), reading) :]
     if not rows:
         raise no_rows()
-    columns, beside_numbers = [], []
-    for position, cells in enumerate(zip(*rows, strict=True)):
-        types = set(map(type, cells))
-        column = to_array(cells, types)
-        if column.type == pa.string():
-            # Null is reserved for NA, which is then settled as in a delimited file.
-            column = pc.if_else(pc.fill_null(pc.equal(column, "NA"), False), None, pc.fill_null(column, ""))
-            if types & {int, float}:
-                beside_numbers.append(position)
-        columns.append(column)
-    return typed_table(layout.header, columns, reading, beside_numbers=beside_numbers)
+    return typed_table(layout.header, [_column(cells, reading) for cells in zip(*rows, strict=True)], reading)
+
+
+def _column(cells: Sequence[Any], reading: Reading) -> Any:
+    types = set(map(type, cells))
+    if float in types and types - {float, int, type(None)}:
+        missing = reading.options.missing_texts
+        words = sum(isinstance(cell, str) and is_text(cell.strip()) and cell not in missing for cell in cells)
+        if words < sum(isinstance(cell, float) or (isinstance(cell, str) and is_value(cell)) for cell in cells):
+            cells = [_without_mark(cell) if isinstance(cell, float) else cell for cell in cells]
+    column = to_array(cells, types)
+    if column.type != pa.string():
+        return column
+    # Null is reserved for NA, which is then settled as in a delimited file.
+    return pc.if_else(pc.fill_null(pc.equal(column, "NA"), False), None, pc.fill_null(column, ""))
+
+
+def _without_mark(number: float) -> float | str:
+    """2.5 as `25e-1`. The sheet's own numbers must say nothing about the marks in numbers that were typed as text."""
+    if number.is_integer() or not math.isfinite(number):
+        return number
+    sign, digits, exponent = Decimal(repr(number)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
 
 
 def _is_filled(cell: Any) -> bool:
@@ -71,15 +86,21 @@ def _chosen_sheet(workbook: Any, reading: Reading) -> tuple[Any, list[Any]]:
             detail = f"The workbook has no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
             raise FitwireError("invalid_request", detail)
         candidates = [known[wanted]]
+    chosen = None
     for name in candidates:
         try:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
             merged = sheet.merged_cell_ranges
         except calamine.MergedCellsNotSupported:
             sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
-        if sheet.end is not None:
-            if wanted is None and len(names) > 1:
-                others = listed(other for other in names if other != name)
-                reading.note("sheet", f"Sheet {quoted(name)} was read. For one of {others}, give `sheet`.")
-            return sheet, merged
-    raise no_rows()
+        # A cover sheet often comes first, with a few lines in one column.
+        if sheet.end is not None and (chosen is None or sheet.width > 1):
+            chosen = sheet, merged
+            if sheet.width > 1:
+                break
+    if chosen is None:
+        raise no_rows()
+    if wanted is None and len(names) > 1:
+        others = listed(name for name in names if name != chosen[0].name)
+        reading.note("sheet", f"Sheet {quoted(chosen[0].name)} was read. For one of {others}, give `sheet`.")
+    return chosen

@@ -236,6 +236,15 @@ def test_short_rows_end_in_missing_values(read):
     assert "row 2" in result.notes["short_rows"]["message"]
 
 
+def test_lines_inside_quotes_do_not_decide_the_delimiter(read):
+    text = "a;b\nc;d\ne;f\ng;h"
+    assert read(f'x,t\n1,"{text}"\n').cells == {"x": [1], "t": [text]}
+
+
+def test_a_single_column_is_not_split_at_spaces(read):
+    assert read("town name\nNew York\nSan Diego\n").cells == {"town name": ["New York", "San Diego"]}
+
+
 def test_quoted_cells_may_hold_anything(read):
     assert read('x,t\n1,"a, ""b""\nc"\n2,5" disk\n').cells["t"] == ['a, "b"\nc', '5" disk']
 

@@ -58,11 +58,21 @@ def test_a_sheet_as_people_lay_it_out(read, tmp_path):
 
 
 def test_choosing_a_sheet(read, refusal, tmp_path):
-    path = workbook(tmp_path / "book", first=[["x"], [1]], second=[["x"], [2.5], [1], ["1,234"]])
-    assert read(path, sheet="first").cells == {"x": [1]}
-    # The sheet's own 2.5 says nothing about what a typed comma means.
-    assert read(path, sheet="2").cells == {"x": [2.5, 1, "1,234"]}
+    path = workbook(tmp_path / "book", cover=[["Shop survey"], ["May"]], second=[["x", "z"], [1, 2]])
+    assert read(path).cells == {"x": [1], "z": [2]}
+    assert read(path, sheet="1").cells == {"Shop survey": ["May"]}
     assert "Did you mean 'second'" in refusal(path, "invalid_request", sheet="secnd")
+
+
+def test_numbers_typed_as_text_beside_real_ones(read, refusal, tmp_path):
+    rows = [["x", "n", "t"], [1.125, 847, "a"], ["(2,5)", "3.749", 2.5], [-0.001, "16.014", "b"]]
+    assert read(workbook(tmp_path / "book", data=rows)).cells == {
+        "x": [1.125, -2.5, -0.001],
+        "n": [847, 3749, 16014],
+        "t": ["a", "2.5", "b"],
+    }
+    # The sheet's own 2.5 says nothing about what a typed comma means.
+    assert "`decimal`" in refusal(workbook(tmp_path / "book", data=[["x"], [2.5], [1], ["1,234"]]))
 
 
 def test_a_workbook_is_limited_by_its_expanded_size(refusal, tmp_path):
