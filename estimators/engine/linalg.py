@@ -7,11 +7,14 @@ from estimators.arrays import Floats
 
 _CHUNK = 1024
 _NARROW = 30
+_WIDE = 100
 
 
 def cross(x: Floats, weights: Floats | None = None) -> Floats:
     """X'WX. Products here use `np.dot`, which always lets other threads run; `@` does not for small results."""
     columns, rows = x.shape
+    if columns > _WIDE and rows > _WIDE and 16 * np.count_nonzero(glimpse := x[:, :: rows // 8]) < glimpse.size:
+        return _sparse_cross(x, weights)
     if columns > _NARROW:
         if weights is None:
             return np.asarray(np.dot(x, x.T))
@@ -24,6 +27,17 @@ def cross(x: Floats, weights: Floats | None = None) -> Floats:
     whole = rows - rows % _CHUNK
     chunks = [side[:, :whole].reshape(columns, -1, _CHUNK).transpose(1, 0, 2) for side in (left, x)]
     return np.asarray((chunks[0] @ chunks[1].transpose(0, 2, 1)).sum(axis=0) + left[:, whole:] @ x[:, whole:].T)
+
+
+def _sparse_cross(x: Floats, weights: Floats | None) -> Floats:
+    """For a matrix that is nearly all zeros, as with the dummies of a large category."""
+    from scipy import sparse  # Slow to import, and seldom needed.
+
+    cells = np.flatnonzero(x != 0)
+    values, rows = x.ravel()[cells], cells % x.shape[1]
+    starts = cells.searchsorted(np.arange(len(x) + 1) * x.shape[1])
+    left = sparse.csr_array((values if weights is None else values * weights[rows], rows, starts), x.shape)
+    return np.asarray((left @ sparse.csc_array((values, rows, starts), x.shape[::-1])).toarray())
 
 
 def cholesky(matrix: Floats) -> Floats | None:
