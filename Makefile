@@ -33,7 +33,7 @@ constraints: | $(BIN)/python
 	scripts/pin-dependencies $(ARGS)
 
 image-check:
-	scripts/check-image
+	scripts/check-image $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
