@@ -157,6 +157,7 @@ def unpack(fitted: Fitted) -> Estimates:
     sizes = {"ols": (0, 2), **dict.fromkeys(COUNTS, (0,))}.get(model.type, (2,))
     _require(len(fitted.levels) >= 2 if model.type in MULTIPLE else len(fitted.levels) in sizes, "levels")
     _require(fitted.base < max(len(fitted.levels), 1), "base")
+    _require(0 < fitted.sample["used"] <= fitted.sample["rows"] <= 2**53, "sample")
     check_limit("max_outcomes", len(fitted.levels), "Outcomes of the fitted model", "Fit it again with fewer.")
 
     layout = layout_of(model, formula, variables, instruments=False)

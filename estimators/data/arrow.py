@@ -1,6 +1,7 @@
 """Columns from Arrow arrays, which is also how pandas columns and stored files are read."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def from_arrow(field: Any, array: Any) -> Column:
         if fractional or kind.bit_width < 64 or not (np.abs(values) >= LARGEST_EXACT).any():
             return Column(values)
         array = array if pa.types.is_integer(kind) else array.cast(pa.string())
-    elif pa.types.is_nested(kind):
+    elif pa.types.is_nested(kind) or pa.types.is_duration(kind):
         return from_cells(field.name, array.to_pylist())
     encoded = array if pa.types.is_dictionary(kind) else array.dictionary_encode()
     indices = encoded.indices.cast(pa.int32())
@@ -48,15 +49,18 @@ def from_arrow(field: Any, array: Any) -> Column:
 
 def from_series(name: str, series: Any) -> Column:
     """Read a pandas column. A categorical keeps the order of its categories."""
-    if series.dtype == object:
-        return from_cells(name, series.where(series.notna(), None).tolist())
     if series.dtype == "category":
         levels = [_plain_level(level) for level in series.cat.categories.tolist()]
-        return Column(series.cat.codes.to_numpy(np.intp), "category", levels, series.cat.ordered)
+        present = [level if str(level).strip() else None for level in levels]
+        codes, levels = merge_levels(series.cat.codes.to_numpy(np.intp), present)
+        return Column(codes, "category", levels, series.cat.ordered)
     if series.dtype == np.float64:
         return Column(series.to_numpy())
-    array = pa.array(series)
-    return from_arrow(pa.field(name, array.type), array)
+    if series.dtype != object:
+        with suppress(pa.ArrowException):  # Sparse columns, periods and the like are read cell by cell.
+            array = pa.array(series)
+            return from_arrow(pa.field(name, array.type), array)
+    return from_cells(name, series.astype(object).where(series.notna(), None).tolist())
 
 
 def _evident_levels(values: Any) -> tuple[Kind, list[Any]] | None:

@@ -5,7 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +20,9 @@ Kind = Literal["number", "boolean", "date", "text", "category", "mixed"]
 
 MISSING_NUMBERS = frozenset({"", "na", "n/a", "nan", "null", "."})
 LARGEST_EXACT = 2**53
-NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 CODE = re.compile(r"0[0-9]+")
+_NUMBER_OR_BLANK = re.compile(rf"\s*+(?:{NUMBER.pattern})?\s*")
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,8 @@ def examine(codes: Ints, levels: Sequence[Level]) -> tuple[Evidence, list[Level 
 
 def from_levels(codes: Ints, levels: Sequence[Level], whole: Evidence | None = None) -> Column:
     """Read cells that may be text, by what the distinct values show, or by the `whole` column that they are part of."""
+    if not whole and set(map(type, levels)) == {str} and not any(map(_NUMBER_OR_BLANK.fullmatch, map(str, levels))):
+        return Column(codes, "text", levels)  # A million identifiers need no look from Python.
     own, cells = examine(codes, levels)
     shown = whole or own
     if shown.numbers > shown.strays and not shown.has_codes:
@@ -157,6 +162,8 @@ def from_levels(codes: Ints, levels: Sequence[Level], whole: Evidence | None = N
 def from_cells(name: str, cells: Sequence[Any]) -> Column:
     """Read a list of Python values, such as a JSON array."""
     types = set(map(type, cells)) - {type(None)}
+    if any(issubclass(kind, np.generic) for kind in types - {np.longdouble, np.clongdouble}):
+        return from_cells(name, [python_cells(cell) if isinstance(cell, np.generic) else cell for cell in cells])
     if types <= {int, float, bool}:
         try:
             values = np.array(cells, dtype=float)
@@ -173,9 +180,15 @@ def from_cells(name: str, cells: Sequence[Any]) -> Column:
     return replace(column, kind="date") if types and all(issubclass(kind, date) for kind in types) else column
 
 
+def python_cells(values: NDArray[Any] | np.generic) -> Any:
+    """NumPy values as Python ones. Left in nanoseconds, a date or a duration would become a bare integer."""
+    kind = values.dtype.kind
+    return (values.astype(f"{kind}8[us]") if kind in "mM" else values).tolist()
+
+
 def _plain_cell(name: str, row: int, cell: object) -> Level | None:
-    if isinstance(cell, np.generic):
-        cell = cell.item()
+    if isinstance(cell, Decimal | UUID):
+        return str(cell)
     if isinstance(cell, float):
         return None if math.isnan(cell) else plain_number(cell)
     if isinstance(cell, bool):
@@ -183,6 +196,6 @@ def _plain_cell(name: str, row: int, cell: object) -> Level | None:
     if cell is None or isinstance(cell, str | int):
         return cell
     if isinstance(cell, date):
-        return cell.isoformat()
+        return None if cell != cell else cell.isoformat().removesuffix("T00:00:00")  # pandas' NaT is a date.
     detail = f"Column {quoted(name)} holds a {type(cell).__name__} in row {row + 1}."
-    raise FitwireError("invalid_data", f"{detail} A cell must be a number, text, true, false or null.", [name])
+    raise FitwireError("invalid_data", f"{detail} Make it a number, text, a date, true, false or null.", [name])

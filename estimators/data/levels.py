@@ -19,17 +19,18 @@ class LevelIndex:
         position = self._exact.get(value)
         if position is None:
             position = self._exact.get(level_text(value))
-        return self._loose.get(_meaning(value), -1) if position is None else position
+        return self._loose.get(meaning(value), -1) if position is None else position
 
     @cached_property
     def _loose(self) -> dict[Level, int]:
         positions: dict[Level, int] = {}
-        for position, level in enumerate(map(_meaning, self._levels)):
+        for position, level in enumerate(map(meaning, self._levels)):
             positions[level] = -1 if level in positions else position
-        return {_meaning(code): position for position, code in enumerate(self._codes)} | positions
+        return {meaning(code): position for position, code in enumerate(self._codes)} | positions
 
 
-def _meaning(value: Level) -> Level:
+def meaning(value: Level) -> Level:
+    """The number that text stands for, if any."""
     if not isinstance(value, str):
         return value
     number = parse_number(value)

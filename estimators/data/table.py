@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from estimators.data.column import Column, from_cells
+from estimators.data.column import Column, from_cells, python_cells
 from estimators.errors import FitwireError, quoted, suggestion
 
 
@@ -62,8 +62,9 @@ def require_columns(data: Data, names: Iterable[str], place: str = "data") -> No
 
 def from_columns(columns: Mapping[str, Any]) -> Table:
     """A table from equally long lists or NumPy arrays."""
+    columns = {str(name): cells for name, cells in columns.items()}
     for name, cells in columns.items():
-        if not isinstance(cells, list | tuple | np.ndarray):
+        if not isinstance(cells, list | tuple | np.ndarray) or getattr(cells, "ndim", 1) != 1:
             detail = f"Column {quoted(name)} is not an array. Send each column as an array, or an array of records."
             raise FitwireError("invalid_data", detail, [name])
     lengths = [len(cells) for cells in columns.values()]
@@ -74,39 +75,40 @@ def from_columns(columns: Mapping[str, Any]) -> Table:
         if len(cells) != rows:
             detail = f"Column {quoted(name)} has {len(cells)} values where others have {rows}. Fill gaps with null."
             raise FitwireError("invalid_data", detail, [name])
-        if isinstance(cells, np.ndarray):
-            return Column(cells) if cells.dtype == np.float64 and cells.ndim == 1 else from_cells(name, cells.tolist())
-        return from_cells(name, cells)
+        if type(cells) is np.ndarray and cells.dtype == np.float64:
+            return Column(cells)
+        return from_cells(name, python_cells(cells) if isinstance(cells, np.ndarray) else cells)
 
     return Table(columns, rows, read)
 
 
 def from_records(records: Sequence[Any]) -> Table:
     """A table from one dictionary per row. An absent key is a missing value."""
-    if not set(map(type, records)) <= {dict}:
-        row = next(i for i, record in enumerate(records) if type(record) is not dict)
+    if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
+        row = next(i for i, record in enumerate(records) if not isinstance(record, Mapping))
         raise FitwireError("invalid_data", f'Row {row + 1} is not an object. Send each row like {{"y": 1, "x": 2.5}}.')
-    names = dict.fromkeys(chain.from_iterable(records))
-    return Table(names, len(records), lambda name: from_cells(name, [record.get(name) for record in records]))
+    keys = {str(key): key for key in dict.fromkeys(chain.from_iterable(records))}
+    return Table(keys, len(records), lambda name: from_cells(name, [record.get(keys[name]) for record in records]))
 
 
 def from_arrow_table(table: Any) -> Table:
     from estimators.data.arrow import from_arrow  # Arrow is slow to import, and inline data does not need it.
 
-    return Table(table.column_names, table.num_rows, lambda name: from_arrow(table.field(name), table[name]))
+    names = table.column_names
+    return Table(names, table.num_rows, lambda name: from_arrow(table.field(_position(names, name)), table[name]))
 
 
 def from_dataframe(frame: Any) -> Table:
     from estimators.data.arrow import from_series
 
     names = [str(name) for name in frame.columns]
+    return Table(names, len(frame), lambda name: from_series(name, frame.iloc[:, _position(names, name)]))
 
-    def read(name: str) -> Column:
-        if names.count(name) > 1:
-            raise FitwireError("invalid_data", f"Two columns are named {quoted(name)}. Rename one.", [name])
-        return from_series(name, frame.iloc[:, names.index(name)])
 
-    return Table(names, len(frame), read)
+def _position(names: list[str], name: str) -> int:
+    if names.count(name) > 1:
+        raise FitwireError("invalid_data", f"Two columns are named {quoted(name)}. Rename one.", [name])
+    return names.index(name)
 
 
 def as_data(data: Any) -> Data:
@@ -117,7 +119,7 @@ def as_data(data: Any) -> Data:
         return from_columns(data)
     if isinstance(data, list):
         return from_records(data)
-    if hasattr(data, "iloc"):
+    if hasattr(data, "iloc") and data.ndim == 2:
         return from_dataframe(data)
     if hasattr(data, "column_names"):
         return from_arrow_table(data)

@@ -9,7 +9,8 @@ from estimators.arrays import Bools, Floats
 from estimators.design.design import Design, calculate, frozen
 from estimators.engine.frame import Frame, stacked
 from estimators.engine.rows import Rows
-from estimators.formula.syntax import LOGICAL, Node, call, constant, name, names_in, rewrite, unwrapped
+from estimators.formula.parser import FROZEN
+from estimators.formula.syntax import LOGICAL, Node, call, constant, name, names_in, rewrite, spelled, unwrapped, walk
 
 TOLERANCE = 2e-5
 """Relative. It admits columns stored as 32-bit floats or written with six digits."""
@@ -36,17 +37,21 @@ def find_derived(design: Design, active: Collection[str], rows: Rows) -> dict[st
 
     for target, suspects in _suspects(values, len(targets)):
         variable = targets[target]
-        for chosen in suspects:
+        for multiple, chosen in _closest_first(values[target], values, suspects):
             product = reduce(lambda left, right: call("*", left, right), (parents[i] for i in chosen))
-            multiple = _multiple(values[target], values[list(chosen)].prod(axis=0))
-            if multiple is None or variable in names_in(expanded(product)):
+            if variable in names_in(expanded(product)):
                 continue
             node = product if multiple == 1 else call("*", constant(multiple), product)
             if _holds(variable, frozen(node, design.moments), design, rows):
                 derived[variable] = call("(", expanded(node))
                 derived = {other: expanded(formula) for other, formula in derived.items()}
                 break
-    return derived
+    return {variable: node for variable, node in derived.items() if _has_moments(node, design)}
+
+
+def _has_moments(node: Node, design: Design) -> bool:
+    """False where a derived column was expanded inside `center` or the like, whose mean goes by the text."""
+    return all(spelled(part.args[0]) in design.moments for part in walk(node) if part.op in FROZEN)
 
 
 def _other_parents(design: Design, active: Collection[str]) -> Iterator[Node]:
@@ -110,6 +115,21 @@ def _noise_table() -> Floats:
 
 def _noise(count: int) -> Floats:
     return np.resize(_noise_table(), count)
+
+
+def _closest_first(
+    target: Floats, values: Floats, suspects: list[tuple[int, ...]]
+) -> list[tuple[float, tuple[int, ...]]]:
+    """The products that match, with their constants. Twins, like the start and end of a call, match alike."""
+    found = []
+    for chosen in suspects:
+        product = values[list(chosen)].prod(axis=0)
+        multiple = _multiple(target, product)
+        # A target that one parent alone matches is only its twin, times something nearly constant.
+        if multiple is not None and all(_multiple(target, values[i]) is None for i in chosen):
+            error = np.abs(target - multiple * product).max() / np.abs(target).max()
+            found.append((max(error, 1e-14), multiple, chosen))
+    return [(multiple, chosen) for _, multiple, chosen in sorted(found, key=lambda match: match[0])]
 
 
 def _multiple(target: Floats, product: Floats) -> float | None:

@@ -7,8 +7,9 @@ from math import prod
 
 from estimators.control import check_limit
 from estimators.data.column import level_text
-from estimators.formula.syntax import Node
-from estimators.formula.terms import Term, factor_label
+from estimators.errors import FitwireError
+from estimators.formula.syntax import Node, names_in
+from estimators.formula.terms import Term, factor_label, factors_of
 from estimators.sample.variables import Variable
 
 INTERCEPT = "(Intercept)"
@@ -73,4 +74,7 @@ def lay_out(terms: Sequence[Term], variables: Mapping[str, Variable], *, interce
             for factor in reversed(term)
         ]
         names += [":".join(reversed(combination)) for combination in product(*parts)]
+    if not names:
+        detail = "The formula leaves no coefficient to estimate. Add a regressor that varies."
+        raise FitwireError("invalid_formula", detail, names_in(*factors_of(terms)))
     return Layout(slots, names, intercept, constant)

@@ -19,9 +19,14 @@ from estimators.engine.rows import Rows, block_rows
 from estimators.fitting.likelihood import identifying_columns
 from estimators.fitting.objective import Objective
 
-_GAIN = 1e-6
-_SLACK = 1e-9
+_GAIN = 1e-9
+"""Small, since nearly collinear columns such as the powers of a year separate by a narrow margin."""
+_SLACK = 1e-11
 """A loss counts as rounding when it is below this share of the largest gain."""
+_ROUNDING = 1e-14
+_MAGNIFIED = 1e3
+"""The solver takes entries below 1e-9 for zero, and those beside a code like 999999999 are that small."""
+_SOLVER = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10, "presolve": False}
 _ROUNDS = 300
 
 
@@ -63,7 +68,8 @@ class Separation:
     def __init__(self, objective: Objective, rows: Rows) -> None:
         design, self._rows, self._objective = objective.problem.design, rows, objective
         sizes = np.abs(design.matrix(rows.pilot))[objective.basis.kept]
-        scale = [np.median(row[row > 0]) if row.any() else 1.0 for row in sizes]
+        # Of the distinct sizes, since a missing code may fill most rows.
+        scale = [np.quantile(np.unique(row[row > 0]), 0.5, method="lower") if row.any() else 1.0 for row in sizes]
         self._conditions = _Conditions(objective, np.array(scale))
         self._total = rows.total(self._conditions.total, objective.problem.width)
         self._known = np.empty((0, len(self._total)))
@@ -79,8 +85,8 @@ class Separation:
         for done in range(_ROUNDS if free.any() else 0):
             report("checking for separation", done)
             known, total = self._known[:, free], self._total[free]
-            options = {"primal_feasibility_tolerance": 1e-10, "presolve": False}
-            best = linprog(-total / self._rows.size**0.5, -known, np.zeros(len(known)), bounds=(-1, 1), options=options)  # type: ignore[call-overload]
+            cost, limits = -total / self._rows.size**0.5, -_MAGNIFIED * known
+            best = linprog(cost, limits, np.zeros(len(known)), bounds=(-1, 1), options=_SOLVER)  # type: ignore[call-overload]
             if best.x is None or total @ best.x < _GAIN:
                 return False
             direction = np.zeros(len(free))
@@ -88,10 +94,10 @@ class Separation:
             scan = partial(self._conditions.worst, direction, min(per_block, wanted))
             gains, losses, conditions = self._rows.total(scan, self._objective.problem.width)
             loss = np.concatenate(losses)
-            broken = np.flatnonzero(loss < -_SLACK * max(gains))
+            broken = np.flatnonzero(loss < -_SLACK * max(gains) - _ROUNDING)
             if not len(broken):
                 return max(gains) > _GAIN
-            if loss.min() >= (known @ best.x).min(initial=0) - 1e-14:
+            if loss.min() >= (known @ best.x).min(initial=0) - _ROUNDING:
                 return False  # The solver's own tolerance hides the loss, so nothing is proved.
             new = np.concatenate(conditions)[broken[np.argsort(loss[broken])]]
             firsts = np.sort(np.unique(new, axis=0, return_index=True)[1])

@@ -55,7 +55,9 @@ def rewrite(node: Node, replacement: Callable[[Node], Node | None]) -> Node:
     replaced = replacement(node)
     if replaced is not None:
         return replaced
-    return Node(node.op, tuple(rewrite(arg, replacement) for arg in node.args)) if node.args else node
+    if not node.args:
+        return node
+    return Node(node.op, tuple(rewrite(arg, replacement) for arg in node.args), position=node.position)
 
 
 def unwrapped(node: Node) -> Node:

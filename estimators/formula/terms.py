@@ -9,12 +9,15 @@ from typing import NoReturn
 from estimators.control import check_limit
 from estimators.formula.expressions import check_expression
 from estimators.formula.parser import ABOVE_OR, ARITHMETIC, FROZEN, MAX_DEPTH, Parser
-from estimators.formula.syntax import LOGICAL, Node, call, label, name, names_in, unwrapped
+from estimators.formula.syntax import LOGICAL, Node, call, label, name, names_in, unwrapped, walk
 
 Term = tuple[Node, ...]
 """A product of factors. A factor is a column, `factor(column)` or a calculation."""
 
 FUNCTIONS = (*ARITHMETIC, *FROZEN, "factor", "offset")
+_WORK_PER_TERM = 100
+_Terms = dict[int, None]
+"""Terms in order, while they are expanded. Each has a bit for each of its factors, so that crossing is `a | b`."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Formula:
     instruments: tuple[Term, ...] = ()
     dot: tuple[str, ...] = ()
     """The columns that `.` stood for."""
+    removed: tuple[Node, ...] = ()
+    """The factors after a `-`. They are never read, but a misspelt one would leave its column in `.`."""
 
     @cached_property
     def regressors(self) -> tuple[Term, ...]:
@@ -59,7 +64,7 @@ def parse_formula(text: str, columns: Iterable[str] = ()) -> Formula:
 
 def parse_terms(text: str) -> list[Term]:
     parser = Parser(text, "`terms`", FUNCTIONS)
-    return list(_Expander(parser, ()).side(parser.whole_expression()).terms)
+    return list(_Expander(parser, ()).plain_terms(parser.whole_expression()))
 
 
 def _parse(text: str, columns: tuple[str, ...]) -> Formula:
@@ -82,7 +87,6 @@ def _parse(text: str, columns: tuple[str, ...]) -> Formula:
         exogenous=expander.ordered(main.terms),
         offsets=tuple(main.offsets),
         absorbed=expander.absorbed(parts[1]) if len(parts) > 1 else (),
-        dot=expander.dot if expander.used_dot else (),
     )
     if instrumented:
         endogenous, instruments = (expander.plain_terms(part) for part in instrumented)
@@ -93,7 +97,7 @@ def _parse(text: str, columns: tuple[str, ...]) -> Formula:
     for factor in factors_of(formula.regressors):
         if factor_label(factor) == label(unwrapped(formula.outcome)) or factor == formula.outcome:
             parser.fail("the outcome is also among the regressors. Remove it there.", factor.position)
-    return formula
+    return replace(formula, dot=expander.dot if expander.used_dot else (), removed=expander.factors(expander.removed))
 
 
 _parse_short = lru_cache(maxsize=128)(_parse)
@@ -101,7 +105,7 @@ _parse_short = lru_cache(maxsize=128)(_parse)
 
 @dataclass
 class _Side:
-    terms: dict[Term, None] = field(default_factory=dict)
+    terms: _Terms = field(default_factory=dict)
     offsets: list[Node] = field(default_factory=list)
     intercept: bool | None = None
 
@@ -109,11 +113,25 @@ class _Side:
 class _Expander:
     def __init__(self, parser: Parser, dot: tuple[str, ...]) -> None:
         self.parser, self.dot, self.used_dot = parser, dot, False
-        self._ranks: dict[Node, int] = {}
+        self.removed = 0
+        self._bits: dict[Node, int] = {}
+        self._factors: list[tuple[Node, int]] = []
+        self._work = 0
 
-    def ordered(self, terms: Iterable[Term]) -> tuple[Term, ...]:
+    def ordered(self, terms: _Terms) -> tuple[Term, ...]:
         """Main effects first, then interactions by their degree, as in R."""
-        return tuple(sorted(terms, key=len))
+        if max(map(int.bit_count, terms), default=0) > MAX_DEPTH:
+            self.parser.fail(f"an interaction can join at most {MAX_DEPTH} factors.", 0)
+        return tuple(map(self.factors, sorted(terms, key=int.bit_count)))
+
+    def factors(self, bits: int) -> Term:
+        found = []
+        while bits:
+            factor, size = self._factors[bits.bit_length() - 1]
+            bits ^= 1 << (bits.bit_length() - 1)
+            found.append(factor)
+            self._spend(size)
+        return tuple(reversed(found))
 
     def outcome(self, node: Node) -> Node:
         if not names_in(node):
@@ -143,7 +161,7 @@ class _Expander:
         for part in node.args if node.op == "+" else (node,):
             removing = part.op in ("minus", "negative")
             item = part.args[0] if removing else part
-            if item.op == "constant" and item.value in (0, 1, -1):
+            if item.op == "constant" and type(item.value) is int and item.value in (0, 1, -1):
                 side.intercept = (item.value == 1) != removing
             elif item.op == "offset" and not removing:
                 side.offsets.append(check_expression(item.args[0], self.parser.fail))
@@ -151,18 +169,21 @@ class _Expander:
                 removed = self._expand(item)
                 if not self.used_dot and not any(term in side.terms for term in removed):
                     self._fail(part, "`-` removes a term, and this one is not there. To subtract, write I(a - b).")
-                side.terms = {term: None for term in side.terms if term not in removed}
+                for term in removed:
+                    self.removed |= term
+                    side.terms.pop(term, None)
             else:
                 side.terms |= self._expand(item)
                 self._bound(len(side.terms))
         return side
 
-    def _expand(self, node: Node) -> dict[Term, None]:
+    def _expand(self, node: Node) -> _Terms:
         match node.op:
             case ".":
                 self.used_dot = True
                 self._bound(len(self.dot))
-                return {self._term([name(column)]): None for column in self.dot}
+                self._spend(3 * len(self.dot))
+                return {self._bit(name(column)): None for column in self.dot}
             case "(" if node.args[0].op not in LOGICAL:
                 side = self.side(node.args[0])
                 if side.offsets or side.intercept is not None:
@@ -174,14 +195,14 @@ class _Expander:
                 return crossed if node.op == ":" else left | right | crossed
             case "^" if unwrapped(node.args[0]).op in ("+", "*", ".") and node.args[0].op != "I":
                 return self._power(node)
-        return {self._term([self._factor(node)]): None}
+        return {self._bit(self._factor(node)): None}
 
-    def _power(self, node: Node) -> dict[Term, None]:
+    def _power(self, node: Node) -> _Terms:
         base, degree = self._expand(node.args[0]), node.args[1].value
         if node.args[1].op != "constant" or not isinstance(degree, int) or degree < 1:
             self._fail(node, "terms are crossed to a whole degree, as in (a + b)^2. For arithmetic write I(...).")
         degree = min(degree, len(base))
-        if all(len(term) == 1 for term in base):
+        if all(term.bit_count() == 1 for term in base):
             self._bound(sum(comb(len(base), size) for size in range(1, min(degree, 64) + 1)))
         terms, newest = dict(base), base
         for _ in range(degree - 1):
@@ -190,15 +211,16 @@ class _Expander:
             self._bound(len(terms))
         return terms
 
-    def _cross(self, left: dict[Term, None], right: dict[Term, None], repeats: int = 2) -> dict[Term, None]:
+    def _cross(self, left: _Terms, right: _Terms, repeats: int = 2) -> _Terms:
         self._bound(len(left) * len(right) // repeats)
-        return {self._term([*a, *b]): None for a in left for b in right}
+        self._spend(len(left) * len(right))
+        return {a | b: None for a in left for b in right}
 
-    def _term(self, factors: list[Node]) -> Term:
-        ranked = {self._ranks.setdefault(factor, len(self._ranks)): factor for factor in factors}
-        if len(ranked) > MAX_DEPTH:
-            self._fail(factors[-1], f"an interaction can join at most {MAX_DEPTH} factors.")
-        return tuple(ranked[rank] for rank in sorted(ranked))
+    def _bit(self, factor: Node) -> int:
+        if factor not in self._bits:
+            self._bits[factor] = 1 << len(self._factors)
+            self._factors.append((factor, len(list(walk(factor)))))
+        return self._bits[factor]
 
     def _factor(self, node: Node) -> Node:
         if node.op == "factor":
@@ -218,6 +240,12 @@ class _Expander:
 
     def _bound(self, terms: int) -> None:
         check_limit("max_parameters", terms, "Terms in the formula", "Use fewer terms or a lower degree.")
+
+    def _spend(self, work: int) -> None:
+        """Expansions that repeat, cancel or hold huge factors stay within the bound on terms, so work has its own."""
+        self._work += work
+        what = "Terms in the formula, with long and repeated ones counted several times"
+        check_limit("max_parameters", -(-self._work // _WORK_PER_TERM), what, "Simplify it.")
 
     def _fail(self, node: Node, problem: str) -> NoReturn:
         self.parser.fail(problem, node.position)

@@ -16,7 +16,7 @@ from estimators.formula.derivative import differentiate
 from estimators.formula.evaluate import evaluate
 from estimators.formula.expressions import check_expression
 from estimators.formula.parser import ARITHMETIC, Parser, unescaped
-from estimators.formula.syntax import LOGICAL, PLAIN_NAME, call, constant, names_in, walk
+from estimators.formula.syntax import LOGICAL, PLAIN_NAME, Node, call, constant, label, names_in, rewrite, walk
 from estimators.formula.terms import factor_label, parse_terms, term_label
 from estimators.notes import note
 from estimators.options import HypothesisOptions
@@ -25,14 +25,14 @@ from estimators.replies import Note, Restriction, Test
 
 def wald_tests(estimates: Estimates, options: HypothesisOptions) -> tuple[list[Restriction], Test, list[Note]]:
     parameters, names = estimates.parameters, _Names(estimates)
-    check_limit("max_parameters", len(options.restrictions), "Restrictions", "Test fewer at once.")
-    equations = [_restriction(text, names, parameters.values) for text in options.restrictions]
+    count, notes = len(options.restrictions), list[Note]()
+    check_limit("max_parameters", count + len(options.terms), "Restrictions and terms", "Test fewer at once.")
+    equations = [_restriction(text, names, parameters.values, notes) for text in options.restrictions]
     for position in dict.fromkeys(position for text in options.terms for position in _term_positions(estimates, text)):
         equations.append((parameters.values[position], np.eye(1, len(parameters.values), position)[0]))
     values, jacobian = (np.array(side) for side in zip(*equations, strict=True))
     root, reference = jacobian @ parameters.root, estimates.reference(options.conf_level)
 
-    count, notes = len(options.restrictions), []
     numbers = reference.rows(values[:count], norms(root[:count]))
     rows: list[Restriction] = [
         {"restriction": text, **row} for text, row in zip(options.restrictions, numbers, strict=True)
@@ -55,35 +55,47 @@ class _Names:
     def __init__(self, estimates: Estimates) -> None:
         self._estimates, self._parameters = estimates, estimates.parameters
         self._all = [*self._parameters.terms, *self._parameters.constants]
-        self._positions = {_loose(name): i for i, name in enumerate(self._all)} | {
-            name: i for i, name in enumerate(self._all)
-        }
+        self.known = {*estimates.design.layout.names, *self._parameters.constants}
+        """Also the names of dropped columns."""
+        self._exact: dict[str, list[int]] = {}
+        self._loose: dict[str, list[int]] = {}
+        for position, name in enumerate(self._all):
+            self._exact.setdefault(name, []).append(position)
+            self._loose.setdefault(_loose(name), []).append(position)
         self._outcomes = [level_text(level) for level in estimates.outcomes] if estimates.model.type == "mlogit" else []
 
-    def pattern(self, text: str) -> re.Pattern[str] | None:
+    def pattern(self, text: str) -> re.Pattern[str]:
         """Matches the names in `text` that would otherwise be read as arithmetic, such as region[south]."""
-        known = [*self._estimates.design.layout.names, *self._parameters.constants]
-        odd = sorted((name for name in known if re.search(r"[\[(:|]", name) and name in text), key=len, reverse=True)
-        choices = [re.escape(name) + r"(?![\w.\[:])" for name in odd]
+        odd = [name for name in self.known if name in text and re.search(r"[\[(:|]", name) and re.search(r"\w", name)]
+        choices = [re.escape(name) + r"(?![\w.\[:])" for name in sorted(odd, key=len, reverse=True)]
+        choices.append(PLAIN_NAME.pattern + r"\[[^\]]*\]")
         if self._outcomes:
             outcome = "|".join([*(re.escape(level) for level in self._outcomes if "]" in level), r"[^\]]*"])
-            term = "|".join([*choices, r"`(?:\\.|[^`\\])*`", PLAIN_NAME.pattern + r"(?:\[[^\]]*\])?"])
+            term = "|".join([*choices, r"`(?:\\.|[^`\\])*`", PLAIN_NAME.pattern])
             choices.append(rf"\[(?:{outcome})\]\s*(?:{term})")
-        return re.compile("|".join(choices)) if choices else None
+        return re.compile("|".join(choices))
+
+    def as_coefficient(self, part: Node) -> Node | None:
+        """A term in another spelling, such as I(x ** 2) or b:a, is its coefficient and not arithmetic on others."""
+        if part.op in ("I", ":") or (part.op in ARITHMETIC and label(part) in self.known):
+            return Node("name", value=_term_text(part), position=part.position)
+        return None
 
     def position(self, name: str) -> int | None:
         """None for a coefficient of the base outcome, which is zero."""
         equation: Level | None = None
         if self._outcomes:
             equation, name = self._split(name)
-        position = self._positions.get(name, self._positions.get(_loose(name)))
-        if position is None:
-            dropped = name in self._estimates.design.layout.names
-            hint = "It was dropped or absorbed." if dropped else suggestion(name, self._all)
+        found = self._exact.get(name) if name in self.known else self._loose.get(_loose(name))
+        if not found:
+            hint = "It was dropped or absorbed." if name in self.known else suggestion(name, self._all)
             raise FitwireError("unknown_column", f"The model has no coefficient {quoted(name)}. {hint}", [name])
+        if len(found) > 1:
+            detail = f"Several parameters go by the name {quoted(name)}. Use `terms`, or rename the column."
+            raise FitwireError("invalid_request", detail, [name])
         if equation not in self._parameters.equations:
             return None
-        return self._parameters.equations.index(equation) * len(self._parameters.terms) + position
+        return self._parameters.equations.index(equation) * len(self._parameters.terms) + found[0]
 
     def _split(self, name: str) -> tuple[Level, str]:
         given = max((level for level in self._outcomes if name.startswith(f"[{level}]")), key=len, default=None)
@@ -110,16 +122,23 @@ def _loose(name: str) -> str:
     return ":".join(sorted(name.replace(" ", "").replace("**", "^").split(":")))
 
 
-def _restriction(text: str, names: _Names, values: Floats) -> tuple[float, Floats]:
+def _term_text(node: Node) -> str:
+    return ":".join(map(_term_text, node.args)) if node.op == ":" else label(node)
+
+
+def _restriction(text: str, names: _Names, values: Floats, notes: list[Note]) -> tuple[float, Floats]:
     """Its left side minus its right, and the gradient of that."""
     current().checkpoint()
     parser = Parser(text, "a restriction", ARITHMETIC, names.pattern(text))
-    equation = check_expression(parser.whole_expression(), parser.fail)
+    equation = check_expression(rewrite(parser.whole_expression(), names.as_coefficient), parser.fail)
     left, right = equation.args if equation.op == "==" else (equation, constant(0))
     node = call("+", left, call("minus", right))
     for part in walk(node):
         if part.op in LOGICAL or (part.op == "constant" and isinstance(part.value, str)):
             parser.fail("a restriction is a single equation, such as a = 2 * b.", part.position)
+        if part.op == "^" and (term := label(call("I", part))) in names.known:
+            message = f"{quoted(label(part))} was read as a power of a coefficient. For that of the term, write"
+            notes.append(note("power_of_coefficient", f"{message} {quoted(term)}.", [term]))
     positions = {name: names.position(name) for name in names_in(node)}
 
     def lookup(name: str) -> Column:
@@ -127,6 +146,7 @@ def _restriction(text: str, names: _Names, values: Floats) -> tuple[float, Float
 
     gradient = np.zeros(len(values))
     for name, position in positions.items():
+        current().checkpoint()
         if position is not None and (derivative := differentiate(node, name)):
             gradient[position] += evaluate(derivative, lookup)[0]
     value = float(evaluate(node, lookup)[0])
@@ -138,6 +158,7 @@ def _restriction(text: str, names: _Names, values: Floats) -> tuple[float, Float
 
 
 def _term_positions(estimates: Estimates, text: str) -> list[int]:
+    current().checkpoint()
     slots, parameters = estimates.design.layout.slots, estimates.parameters
     chosen = [slot for slot in slots if term_label(slot.term) == text]
     by_factors = {frozenset(map(factor_label, slot.term)): slot for slot in slots}
@@ -164,7 +185,7 @@ def _independent(values: Floats, jacobian: Floats) -> Sequence[int]:
         current().checkpoint()
         shares = directions @ row
         rest, left = row - shares @ directions, value - shares @ along
-        if (length := float(norms(rest))) > 1e-7:
+        if not (length := float(norms(rest))) <= 1e-7:  # One that overflows is kept, and makes the test null.
             directions, along = np.vstack([directions, rest / length]), np.append(along, left / length)
             kept.append(i)
         elif abs(left) > 1e-6 * (1 + abs(value)):

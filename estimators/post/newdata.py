@@ -34,7 +34,7 @@ def read_rows(
     With `usable`, this is the estimation data: only those rows are read, and a level that the sample lacked is missing.
     """
     design, group = estimates.design, estimates.model.group
-    key_names = list(dict.fromkeys([*by, *([group] if group else [])]))
+    key_names = list(dict.fromkeys([*by, *([] if group is None else [group])]))
     require_columns(table, [*design.terms_of, *key_names], "newdata" if usable is None else "data")
     complete = np.ones(table.rows, dtype=bool) if usable is None else usable.copy()
     values: dict[str, NDArray[Any]] = {}
@@ -59,7 +59,7 @@ def read_rows(
         codes_by_key[name] = group_codes(keys[name], column)
         if name == group:
             complete &= ~column.missing()
-    frame = Frame(values, range(table.rows), codes_by_key, sets=codes_by_key[group] if group else None)
+    frame = Frame(values, range(table.rows), codes_by_key, sets=None if group is None else codes_by_key[group])
     frame = sorted_into_sets(frame if complete.all() else frame.take(np.flatnonzero(complete)))
     if frame.sets is not None and frame.size:  # A row without rivals has no choice to make.
         frame = frame.take(np.flatnonzero(np.bincount(frame.sets)[frame.sets] > 1))

@@ -1,5 +1,6 @@
 """A column as a model knows it: a number, or a category with fixed levels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators.arrays import Ints, Level
-from estimators.data.column import LARGEST_EXACT, Column, days_since_1970, level_number
+from estimators.data.column import LARGEST_EXACT, MISSING_NUMBERS, Column, days_since_1970, level_number, level_text
 from estimators.data.levels import LevelIndex, sort_key
 from estimators.errors import FitwireError, listed, quoted, suggestion
 from estimators.options import Category
@@ -45,9 +46,9 @@ class Variable:
         """The one number behind each level, if there is one."""
         numbers = [(position, alias) for alias, position in self.aliases if not isinstance(alias, str)]
         behind: dict[int, Level] = dict(numbers)
-        return (
-            [behind.get(i, level) for i, level in enumerate(self.levels)] if 0 < len(numbers) == len(behind) else None
-        )
+        if not 0 < len(numbers) == len(behind) or not all(isinstance(self.levels[i], str) for i in behind):
+            return None
+        return [behind.get(i, level) for i, level in enumerate(self.levels)]
 
     def find(self, value: Level, *, raw: bool = False) -> int:
         """A value's position among the levels. Data is `raw`, so codes come first; in options, labels do."""
@@ -73,6 +74,10 @@ class Variable:
         positions = [self.find(level, raw=True) for level in levels]
         for i, code in enumerate(column.file_codes or ()):
             positions[i] = self.find(code, raw=True) if positions[i] == UNKNOWN else positions[i]
+        if UNKNOWN in positions and str not in map(type, self.codes or self.levels):
+            # A batch may hold nothing but marks of a missing number, which then looked like text.
+            marks = [str(level).strip().lower() in MISSING_NUMBERS for level in levels]
+            positions = [MISSING if mark else position for mark, position in zip(marks, positions, strict=True)]
         return np.array([*positions, MISSING])[codes]
 
     def setting(self, value: Level, place: str) -> tuple[Level, NDArray[Any]]:
@@ -133,8 +138,11 @@ def _labels(name: str, raw: list[Level], file_codes: list[Level] | None, spec: C
     if spec.labels and not found:
         detail = f"No key of the `labels` of {quoted(name)} is among its values, which are {listed(raw)}."
         raise FitwireError("unknown_level", f"{detail} Labels go from value to label.", [name])
-    for position, label in found:
-        labels[position] = label
+    # A label that spells a level left without one merges with it, as in {"1": "2"}.
+    relabelled = dict(found)
+    unlabelled = {level_text(level): level for position, level in enumerate(raw) if position not in relabelled}
+    for position, label in relabelled.items():
+        labels[position] = unlabelled.get(label, label)
     return labels
 
 
@@ -143,5 +151,12 @@ def _sorted(levels: list[Level]) -> list[Level]:
 
 
 def _portable(levels: list[Level]) -> list[Level]:
-    """Integers that JavaScript would round become text."""
-    return [str(level) if type(level) is int and abs(level) > LARGEST_EXACT else level for level in levels]
+    """Integers that JavaScript would round become text, as do infinities, which JSON lacks."""
+    return [
+        level if isinstance(level, str) or abs(level) <= LARGEST_EXACT or _is_finite_float(level) else str(level)
+        for level in levels
+    ]
+
+
+def _is_finite_float(level: Level) -> bool:
+    return isinstance(level, float) and math.isfinite(level)
