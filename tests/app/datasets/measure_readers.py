@@ -63,4 +63,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [50_000, 500_000])
+    main([int(size) for size in sys.argv[1:]] or [20_000, 200_000])
