@@ -1,5 +1,6 @@
 """Two-stage least squares and its tests, against the textbook's matrices. `test_recorded` compares it with fixest."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -100,3 +101,26 @@ def test_weak_instruments_are_named_and_missing_ones_refused():
     assert "weak_instruments" not in note_codes(fit(PANEL, model_of("ols", "x | e1 ~ z1")))
     with pytest.raises(FitwireError, match="not identified"):
         fit(PANEL, model_of("ols", "x | e1 + e2 ~ z1"))
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "z + {e1:z} | e1 ~ z1 + z2",
+        "{I(e1^2)} | e1 ~ z1 + z2",
+        "z | e1 + {e1:z} ~ z1 + {z1:z}",
+        "x | e1 + z + {e1:z} ~ z1 + z2 + z3 + {z1:z2}",
+        "x | e1 ~ z1 + z2 + {I(e1^2)}",
+        "z | e1 ~ z1 + z2 + {e1:z}",
+        "z + {z1:z} | e1 ~ z1 + z2",
+        "{I(z1^2)} | e1 ~ z1 + z2",
+    ],
+)
+def test_a_product_in_any_part_equals_the_same_product_as_a_column(terms):
+    """Far from zero, where products are computed about an origin, which must not move a term between the parts."""
+    data = PANEL.assign(e1=PANEL.e1 + 20, z=PANEL.z + 20, z1=PANEL.z1 + 20)
+    products = {"e1:z": "e1 * z", "z1:z": "z1 * z", "z1:z2": "z1 * z2", "I(e1^2)": "e1**2", "I(z1^2)": "z1**2"}
+    data = data.assign(**{f"column {term}": data.eval(product) for term, product in products.items()})
+    as_terms, as_columns = (re.sub("{(.*?)}", spelling, terms) for spelling in (r"\1", r"`column \1`"))
+    found, expected = (fit(data, model_of("ols", each)) for each in (as_terms, as_columns))
+    assert_same(found, expected, 1e-6, ["model", "notes", "term"])
