@@ -70,6 +70,9 @@ def problem_for(error: BaseException) -> ProblemResponse:
             return ProblemResponse(405, "invalid_request", detail, headers=headers)
         case ClientDisconnect():
             return ProblemResponse(499, "disconnected", "The caller left before the answer was ready.")
+        case RecursionError():  # The JSON parser's own guard, which data may trip whenever a column is first read.
+            detail = "The request is nested far past the limit (FITWIRE_MAX_NESTING). Send flat columns or records."
+            return ProblemResponse(413, "too_large", detail)
         case MemoryError():
             detail = "The server ran out of memory short of its limit (FITWIRE_MAX_MEMORY). Use fewer rows or terms."
             return ProblemResponse(413, "too_large", detail)

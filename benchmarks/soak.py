@@ -1,10 +1,11 @@
-"""A mixed load at twice a server's capacity. It must end with no 500, no wrong answer and flat memory.
+"""Two runs against a server of its own.
 
-python benchmarks/soak.py [--seconds 300] [--port 8765]
+beside: small requests must stay quick while a large one runs in the same worker.
+soak:   a mixed load at twice the capacity must end with no 500, no wrong answer and flat memory.
 """
 
 import argparse
-import itertools
+import io
 import json
 import math
 import os
@@ -13,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -23,12 +24,16 @@ from typing import Any
 
 import httpx
 import numpy as np
+import orjson
+import pandas as pd
 import psutil
 
 from app.settings import Settings
 
 SMALL_CLIENTS = 4
 MOST_GROWTH = 1.1
+MOST_MILLISECONDS = 250
+LOGIT, MLOGIT = ({"type": kind, "formula": "y ~ ."} for kind in ("logit", "mlogit"))
 Send = Callable[[httpx.Client], tuple[int, Any]]
 
 
@@ -38,18 +43,19 @@ class Case:
 
     name: str
     send: Send
+    status: int = 200
     expected: tuple[int, Any] | None = None
 
 
-def random_data(rows: int, regressors: int, outcomes: int) -> dict[str, list[float]]:
+def random_data(rows: int, regressors: int, outcomes: int) -> dict[str, Any]:
     rng = np.random.default_rng(rows)
     x = rng.normal(size=(regressors, rows))
     utility = rng.normal(scale=0.3, size=(outcomes, regressors)) @ x + rng.gumbel(size=(outcomes, rows))
-    return {"y": utility.argmax(axis=0).tolist(), **{f"x{i}": column.tolist() for i, column in enumerate(x)}}
+    return {"y": utility.argmax(axis=0), **{f"x{i}": column for i, column in enumerate(x)}}
 
 
 def posting(endpoint: str, **request: Any) -> Send:
-    body = json.dumps(request).encode()
+    body = orjson.dumps(request, option=orjson.OPT_SERIALIZE_NUMPY)
 
     def send(client: httpx.Client) -> tuple[int, Any]:
         # In pieces, because httpx copies what is left of a single large body after every write.
@@ -79,17 +85,17 @@ def abandoning(**request: Any) -> Send:
     return send
 
 
-def upload(client: httpx.Client, csv: bytes) -> httpx.Response:
-    return client.post("/v1/datasets", files={"file": ("data.csv", csv)})
+def upload(client: httpx.Client, file: bytes) -> httpx.Response:
+    return client.post("/v1/datasets", files={"file": ("data.parquet", io.BytesIO(file))})
 
 
-def as_csv(data: dict[str, list[float]]) -> bytes:
-    return "\n".join([",".join(data), *(",".join(map(str, row)) for row in zip(*data.values(), strict=True))]).encode()
+def as_parquet(data: dict[str, Any]) -> bytes:
+    return pd.DataFrame(data).to_parquet(compression=None)
 
 
-def uploading(csv: bytes, model: dict[str, Any]) -> Send:
+def uploading(file: bytes, model: dict[str, Any]) -> Send:
     def send(client: httpx.Client) -> tuple[int, Any]:
-        stored = upload(client, csv)
+        stored = upload(client, file)
         if stored.is_error:
             return stored.status_code, stored.json()
         answer = posting("fit", data=stored.json()["id"], model=model)(client)
@@ -99,33 +105,39 @@ def uploading(csv: bytes, model: dict[str, Any]) -> Send:
     return send
 
 
-def make_cases(client: httpx.Client) -> tuple[list[Case], list[Case]]:
-    """The small requests and the long ones."""
-    logit, mlogit = ({"type": kind, "formula": "y ~ ."} for kind in ("logit", "mlogit"))
-    little, medium = random_data(2000, 5, 3), random_data(20_000, 10, 2)
-    records = [dict(zip(medium, row, strict=True)) for row in zip(*medium.values(), strict=True)]
-    fitted = posting("fit", data=little, model=mlogit)(client)[1]["fitted"]
-    stored = upload(client, as_csv(random_data(300_000, 10, 5))).json()["id"]
-    bootstrap = {"type": "logit", "formula": "inlf ~ educ + age", "vcov": "bootstrap"}
-    small = [
-        Case("health", lambda client: (client.get("/healthz").status_code, None)),
-        Case("small fit", posting("fit", data=little, model=mlogit)),
-        Case("score one row", posting("predictions", model=fitted, newdata=records[:1])),
-        Case("faulty formula", posting("fit", data="sample:mroz", model={"type": "ols", "formula": "hours ~ ("})),
-    ]
-    long = [
-        Case("100,000 rows as columns", posting("fit", data=random_data(100_000, 20, 2), model=logit)),
-        Case("20,000 rows as records", posting("fit", data=records, model=logit)),
-        Case("300,000 stored rows", posting("fit", data=stored, model=mlogit)),
-        Case("upload, fit, delete", uploading(as_csv(medium), logit)),
-        Case("streamed bootstrap", streaming(data="sample:mroz", model=bootstrap)),
-        Case("abandoned bootstrap", abandoning(data="sample:mroz", model=bootstrap | {"bootstrap": {"reps": 10**6}})),
-    ]
-    for case in small + long:
+def answered(client: httpx.Client, *cases: Case) -> list[Case]:
+    for case in cases:
         case.expected = case.send(client)
-        if case.expected[0] != {"faulty formula": 422, "abandoned bootstrap": 499}.get(case.name, 200):
+        if case.expected[0] != case.status:
             sys.exit(f"{case.name} fails on an idle server: {case.expected}")
-    return small, long
+    return list(cases)
+
+
+def small_cases(client: httpx.Client) -> list[Case]:
+    fit = posting("fit", data=random_data(2000, 5, 3), model=MLOGIT)
+    return answered(
+        client,
+        Case("health", lambda client: (client.get("/healthz").status_code, None)),
+        Case("2,000-row mlogit", fit),
+        Case("score one row", posting("predictions", model=fit(client)[1]["fitted"], newdata=random_data(1, 5, 3))),
+        Case("faulty formula", posting("fit", data="sample:mroz", model={"type": "ols", "formula": "hours ~ ("}), 422),
+    )
+
+
+def long_cases(client: httpx.Client) -> list[Case]:
+    medium = random_data(20_000, 10, 2)
+    stored = upload(client, as_parquet(random_data(300_000, 10, 5))).json()["id"]
+    bootstrap = {"type": "logit", "formula": "inlf ~ educ + age", "vcov": "bootstrap"}
+    endless = bootstrap | {"bootstrap": {"reps": 10**6}}
+    return answered(
+        client,
+        Case("100,000 rows as columns", posting("fit", data=random_data(100_000, 20, 2), model=LOGIT)),
+        Case("20,000 rows as records", posting("fit", data=pd.DataFrame(medium).to_dict("records"), model=LOGIT)),
+        Case("300,000 stored rows", posting("fit", data=stored, model=MLOGIT)),
+        Case("upload, fit, delete", uploading(as_parquet(medium), LOGIT)),
+        Case("streamed bootstrap", streaming(data="sample:mroz", model=bootstrap)),
+        Case("abandoned bootstrap", abandoning(data="sample:mroz", model=endless), 499),
+    )
 
 
 def agree(a: Any, b: Any) -> bool:
@@ -158,9 +170,9 @@ def keep_calling(url: str, cases: list[Case], pause: float, until: float) -> lis
 
 
 @contextmanager
-def running_server(port: int) -> Iterator[tuple[psutil.Process, httpx.Client, Path]]:
+def running_server(port: int, workers: int) -> Iterator[tuple[psutil.Process, httpx.Client, Path]]:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        command = [str(Path(sys.executable).with_name("fitwire")), "serve", "--port", str(port)]
+        command = [str(Path(sys.executable).with_name("fitwire")), "serve", f"--port={port}", f"--workers={workers}"]
         server = subprocess.Popen(command, env=os.environ | {"FITWIRE_DATA_DIR": f"{folder}/data"}, stderr=log)
         try:
             with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=400, trust_env=False) as client:
@@ -182,43 +194,76 @@ def megabytes(server: psutil.Process) -> float:
     return total / 1e6
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=300)
-    parser.add_argument("--port", type=int, default=8765)
-    arguments = parser.parse_args()
+def run_callers(
+    client: httpx.Client, server: psutil.Process, callers: list[tuple[list[Case], float]], seconds: float
+) -> tuple[set[str], dict[str, float], list[float]]:
+    """Prints a line for each case. Gives the outcomes seen, each case's p99 in ms, and the memory over time."""
+    memory = []
+    until = time.monotonic() + seconds
+    with ThreadPoolExecutor(len(callers)) as pool:
+        runs = [pool.submit(keep_calling, str(client.base_url), *caller, until) for caller in callers]
+        while time.monotonic() < until:
+            memory.append(megabytes(server))
+            time.sleep(0.25)
+    calls = [call for run in runs for call in run.result()]
+    p99 = {}
+    for case in sorted({name for name, _, _ in calls}):
+        outcomes = Counter(outcome for name, outcome, _ in calls if name == case)
+        times = [took for name, outcome, took in calls if (name, outcome) == (case, "right")]
+        median, p99[case] = np.percentile(times or [math.nan], [50, 99]) * 1000
+        print(f"  {case:26} median {median:6.0f} ms  p99 {p99[case]:6.0f} ms  {dict(outcomes)}")
+    return {outcome for _, outcome, _ in calls}, p99, memory
+
+
+def beside_large(port: int, seconds: float) -> dict[str, bool]:
+    """One worker, so that the small requests share a process with the large one."""
+    checks: dict[str, bool] = {}
+    with running_server(port, workers=1) as (server, client, _):
+        small = small_cases(client)
+        stored = upload(client, as_parquet(random_data(1_000_000, 20, 5))).json()["id"]
+        for large in answered(
+            client,
+            Case("1M x 20 stored mlogit", posting("fit", data=stored, model=MLOGIT)),
+            Case("a 99 MB body", posting("fit", data=random_data(250_000, 20, 2), model=LOGIT)),
+        ):
+            print(f"Beside {large.name}")
+            outcomes, p99, _memory = run_callers(client, server, [([large], 0.0), (small, 0.01)], seconds)
+            is_quick = max(p99[case.name] for case in small) < MOST_MILLISECONDS
+            checks[f"small requests stay under {MOST_MILLISECONDS} ms beside {large.name}"] = is_quick
+            checks[f"every answer is right beside {large.name}"] = outcomes == {"right"}
+    return checks
+
+
+def soak(port: int, seconds: float) -> dict[str, bool]:
     settings = Settings()
     capacity = settings.workers * (settings.max_long_running + settings.max_long_queued)
-    with running_server(arguments.port) as (server, client, log):
-        small, long = make_cases(client)
-        workers, memory, idle = server.children(), [], megabytes(server)
-        until = time.monotonic() + arguments.seconds
-        callers = [(small, 0.05)] * SMALL_CLIENTS + [(long, 0.0)] * (2 * capacity)
-        with ThreadPoolExecutor(len(callers)) as pool:
-            runs = [pool.submit(keep_calling, str(client.base_url), *caller, until) for caller in callers]
-            while time.monotonic() < until:
-                memory.append(megabytes(server))
-                time.sleep(0.25)
+    with running_server(port, settings.workers) as (server, client, log):
+        callers = [(small_cases(client), 0.05)] * SMALL_CLIENTS + [(long_cases(client), 0.0)] * (2 * capacity)
+        workers = server.children()
+        print(f"{settings.workers} workers with room for {capacity} long requests; {2 * capacity} callers send them")
+        outcomes, _, memory = run_callers(client, server, callers, seconds)
         time.sleep(5)
-        rested, same_workers = megabytes(server), server.children() == workers
-        errors = log.read_text().count('"level":"error"')
+        fifths = [round(float(np.median(part))) for part in np.array_split(memory, 5)]
+        print(f"Memory in MB: {fifths} by fifths of the run, {max(memory):.0f} peak, {megabytes(server):.0f} after")
+        return {
+            "every answer is right or busy": outcomes <= {"right", "busy"},
+            "no error is logged": '"level":"error"' not in log.read_text(),
+            "no worker is replaced": server.children() == workers,
+            "memory is flat after the first fifth": fifths[-1] <= MOST_GROWTH * max(fifths[1:3]),
+        }
 
-    outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    seconds: defaultdict[str, list[float]] = defaultdict(list)
-    for name, outcome, took in itertools.chain.from_iterable(run.result() for run in runs):
-        outcomes[name][outcome] += 1
-        seconds[name] += [took] * (outcome == "right")
-    print(f"{settings.workers} workers with room for {capacity} long requests; {2 * capacity} callers send them")
-    for case in small + long:
-        median, p99 = np.percentile(seconds[case.name] or [math.nan], [50, 99]) * 1000
-        print(f"{case.name:26} median {median:7.0f} ms  p99 {p99:7.0f} ms  {dict(outcomes[case.name])}")
-    fifths = [round(float(np.median(part))) for part in np.array_split(memory, 5)]
-    print(f"Memory in MB: {idle:.0f} before, {fifths} by fifths of the run, {max(memory):.0f} peak, {rested:.0f} after")
-    checks = {
-        "every answer is right or busy": set().union(*outcomes.values()) <= {"right", "busy"},
-        "no error is logged and no worker is replaced": errors == 0 and same_workers,
-        "memory is flat after the first fifth": fifths[-1] <= MOST_GROWTH * max(fifths[1:3]),
-    }
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=["beside", "soak"])
+    parser.add_argument("--seconds", type=float, default=300, help="length of the soak; the other runs take a 20th")
+    parser.add_argument("--port", type=int, default=8765)
+    arguments = parser.parse_args()
+    checks: dict[str, bool] = {}
+    if arguments.only != "soak":
+        checks |= beside_large(arguments.port, arguments.seconds / 20)
+    if arguments.only != "beside":
+        checks |= soak(arguments.port, arguments.seconds)
     for claim, holds in checks.items():
         print("PASS" if holds else "FAIL", claim)
     return int(not all(checks.values()))

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 
 import msgspec
 
@@ -16,7 +17,8 @@ from estimators.errors import FitwireError, quoted
 def table_of_columns(columns: dict[str, msgspec.Raw], is_mentioned: Callable[[str], bool]) -> Table:
     # A few columns that the request mentions settle the number of rows, so that a faulty unused one does no harm.
     known: dict[str, Column] = {}
-    for name in [*filter(is_mentioned, columns)] or columns:
+    candidates = [*islice(filter(is_mentioned, columns), 20)] or [*islice(columns, 20)]
+    for name in candidates:
         with suppress(FitwireError):
             known[name] = _decode(name, columns[name])
         if len(known) == 3:
@@ -31,9 +33,7 @@ def table_of_columns(columns: dict[str, msgspec.Raw], is_mentioned: Callable[[st
         return column
 
     if columns and not known:
-        read(
-            next(filter(is_mentioned, columns), next(iter(columns)))
-        )  # Says what is wrong, not that there are no rows.
+        read(candidates[0])  # This says what is wrong, where an empty table would only be told it has no rows.
     return Table(columns, rows, read)
 
 

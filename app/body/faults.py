@@ -44,7 +44,8 @@ def _sentence(place: str, faults: list[Any]) -> str:
     if first["type"] == "missing":
         return f"{subject} is required."
     if own := [fault["msg"].removeprefix("Value error, ") for fault in faults if fault["type"] == "value_error"]:
-        return f"{subject}: {own[0]}" if place else str(own[0])
+        best: str = max(own, key=lambda message: "Did you mean" in message)
+        return f"{subject}: {best}" if place else best
     demands = dict.fromkeys(_JSON_WORDS.get(f["type"]) or f["msg"].removeprefix("Input ") for f in faults)
     sentence = f"{subject}: {'; or '.join(demands)}."
     if first["type"] == "literal_error" and isinstance(first["input"], str):

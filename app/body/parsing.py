@@ -36,7 +36,7 @@ class RequestParser:
 
     def parse(self, body: bytearray, settings: Settings, open_dataset: Callable[[str], Data]) -> tuple[Any, int]:
         """The request, with tables in `data` and `newdata`, and how many rows they hold."""
-        fields = self._split(body, settings)
+        fields = self._split(body)
         given = {name: fields.pop(name) for name in _DATA_FIELDS if name in fields}
         given = {name: data for name, data in given.items() if data != msgspec.Raw(b"null")}
         options, texts = _decode_options(fields, settings)
@@ -48,7 +48,7 @@ class RequestParser:
         }
         return request.model_copy(update=tables), sum(table.rows for table in tables.values())
 
-    def _split(self, body: bytearray, settings: Settings) -> dict[str, Any]:
+    def _split(self, body: bytearray) -> dict[str, Any]:
         """Each field as JSON text; `data` may be already split into its columns."""
         try:
             try:
@@ -62,8 +62,6 @@ class RequestParser:
             raise FitwireError("invalid_request", detail) from None
         except msgspec.DecodeError as error:
             raise malformed(error if body else ValueError("it is empty")) from None
-        except RecursionError:
-            raise _too_deep(settings) from None
 
     def _split_strict(self, body: bytearray) -> dict[str, Any]:
         if len(body) > _LARGE_BYTES:
@@ -103,7 +101,8 @@ def _decode_options(fields: dict[str, msgspec.Raw], settings: Settings) -> tuple
         level = [item for item in items if type(item) in (dict, list)]
         if not level:
             return options, texts
-    raise _too_deep(settings)
+    detail = f"The JSON is nested deeper than the limit of {settings.max_nesting} levels (FITWIRE_MAX_NESTING)."
+    raise FitwireError("too_large", f"{detail} /docs shows the shape of each field.")
 
 
 class _Typed(msgspec.Struct):
@@ -116,11 +115,6 @@ def _fitted_bytes(fields: dict[str, msgspec.Raw]) -> int:
         if msgspec.json.decode(model, type=_Typed).type == "fitted":
             return len(model)
     return 0
-
-
-def _too_deep(settings: Settings) -> FitwireError:
-    detail = f"The JSON is nested deeper than the limit of {settings.max_nesting} levels (FITWIRE_MAX_NESTING)."
-    return FitwireError("too_large", f"{detail} Send flat columns or records.")
 
 
 def _open(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Discriminator, Field, GetPydanticSchema, Tag
+from pydantic import BeforeValidator, Discriminator, Field, GetPydanticSchema, Tag
 from pydantic_core import core_schema
 
 from estimators import options
@@ -29,6 +29,15 @@ def _kind(model: Any) -> str:
     return "fitted" if isinstance(model, dict) and model.get("type") == "fitted" else "specification"
 
 
+def _refuse_fitted(model: Any) -> Any:
+    if _kind(model) == "fitted":
+        raise ValueError("This one is already fitted. Send a `type` and `formula`, or use it at the other endpoints.")
+    return model
+
+
+Unfitted = Annotated[Model, BeforeValidator(_refuse_fitted)]
+
+
 class _WithModel(options.Options):
     data: Rows | None = Field(
         default=None,
@@ -47,7 +56,7 @@ class FitRequest(options.FitOptions):
     """Data and a model to fit."""
 
     data: EstimationData
-    model: Model
+    model: Unfitted
     """The model to estimate."""
 
 
@@ -71,7 +80,7 @@ class CompareRequest(options.FitOptions):
     """Several models to fit on the same rows."""
 
     data: EstimationData
-    models: Annotated[list[Model], Field(min_length=1)]
+    models: Annotated[list[Unfitted], Field(min_length=1)]
     """The models, in the order in which neighbours are tested against each other."""
 
 

@@ -1,6 +1,7 @@
 """Killed processes, signals and a full disk."""
 
 import json
+import shutil
 import socket
 import sys
 from contextlib import suppress
@@ -8,6 +9,8 @@ from contextlib import suppress
 import httpx
 import psutil
 import pytest
+
+from app.siblings import FOLDER_VARIABLE
 
 TABLE = {"data": "sample:football", "rows": "picked"}
 
@@ -45,9 +48,11 @@ def test_sigterm_closes_the_port_and_finishes_running_requests(start_server, beg
 
 def test_workers_stop_when_their_supervisor_is_killed(start_server, wait_until):
     server = start_server()
+    shared_folder = server.workers()[0].environ()[FOLDER_VARIABLE]
     server.process.kill()
     wait_until(lambda: not is_listening(server))
     wait_until(lambda: server.logs()[-1]["event"].startswith("Finished server process"))
+    shutil.rmtree(shared_folder)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit the files of a running process.")

@@ -79,6 +79,14 @@ def test_endless_nesting_in_the_data(capped):
     refusal(capped.client.post("/v1/fit", content=b'{"data": ' + b"[" * 1_000_000), "MAX_NESTING")
 
 
+def test_nesting_around_the_parsers_own_limit(client):
+    for depth in range(sys.getrecursionlimit() - 60, sys.getrecursionlimit(), 3):
+        body = json.dumps(with_model({"inlf": ["deep"]}, formula="inlf ~ 1")).replace(
+            '"deep"', "[" * depth + "]" * depth
+        )
+        assert client.post("/v1/fit", content=body).json()["code"] in ("invalid_data", "too_large")
+
+
 def test_a_chunked_body_past_the_limit(capped):
     refusal(capped.client.post("/v1/fit", content=(b" " * 100_000 for _ in range(200))), "MAX_BODY_BYTES")
 
