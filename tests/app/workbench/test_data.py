@@ -39,9 +39,13 @@ def test_an_ambiguous_file_leads_to_the_field_that_settles_it(bench):
 def test_a_note_on_the_reading_opens_its_field(bench):
     bench.send("y,when\n1,01/02/2024\n2,03/04/2024\n")
     expect(bench["#data-notes"]).to_contain_text("order of day, month and year")
+    expect(bench.field("Encoding")).to_be_hidden()
     bench.choose("Date order", "Day, month, year")
+    bench.press("Show all settings")
+    bench.field("Missing values").fill("2")
     bench.press("Read the file again")
     expect(bench["#column-rows tr"].last).to_contain_text("2024-02-01 to 2024-04-03")
+    expect(bench["#column-rows tr"].first).to_contain_text("1 to 1")
 
 
 def test_every_upload_field_is_on_the_page(bench, server):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
     [
         ("Formula", "inlf ~ educ +", "Formula", "character"),
         ("Formula", "inlf ~ eduk", "Formula", "educ"),
+        ("Formula", "inlf ~ log(kidslt6)", "Formula", "kidslt6"),
         ("Only rows where", "age >", "Only rows where", "character"),
         ("Only rows where", "agee > 30", "Only rows where", "age"),
         ("Only rows where", "age > 300", "Only rows where", "none of the 753 rows"),

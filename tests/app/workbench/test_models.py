@@ -26,12 +26,13 @@ def test_from_a_csv_to_a_plotted_effect(bench, survey):
     effects = fit.get_margeff(dummy=True)
     (slope, change), (first, second) = 100 * effects.margeff, 100 * effects.conf_int()
     assert bench.sentences() == [
-        f"x, per unit more: probability that smoker is yes {slope:.1f} percentage points higher, "
+        f"x, per unit more: probability of (smoker = yes) {slope:.1f} percentage points higher, "
         f"95% interval {first[0]:.1f} to {first[1]:.1f} higher.",
-        f"union 1 rather than 0: probability that smoker is yes {-change:.1f} percentage points lower, "
+        f"union 1 rather than 0: probability of (smoker = yes) {-change:.1f} percentage points lower, "
         f"95% interval {-second[1]:.1f} to {-second[0]:.1f} lower.",
     ]
     expect(bench["#caveat"]).to_contain_text("associations")
+    assert 0 <= float(bench["#curve-from"].input_value()) - survey.x.min() <= 0.01
     for shown in ("#effects-plot img", "#table table", "#curve-plot img", "#crosstab table"):
         expect(bench[shown].first).to_be_visible()
 
@@ -57,7 +58,7 @@ def test_every_binary_model_speaks_in_points(bench, kind):
     bench.sample("football")
     bench.choose("Kind of model", kind)
     bench.fit()
-    assert "probability that picked is 1 15.4 percentage points higher" in bench.sentences()[0]
+    assert "probability of (picked = 1) 15.4 percentage points higher" in bench.sentences()[0]
     expect(bench["#crosstab"]).to_contain_text("58.6")
 
 
@@ -69,8 +70,8 @@ def test_the_event_turns_the_sign_and_the_cross_table(bench, survey):
         bench.choose("Event to model", event)
         bench.fit()
         gap = shares.loc[event, 1] - shares.loc[event, 0]
-        assert f"party is {event} {100 * abs(gap):.1f} percentage points {direction}" in bench.sentences()[0]
-        assert f"{gap:.3f}" in bench["#crosstab"].inner_text().replace("\N{MINUS SIGN}", "-")
+        assert f"(party = {event}) {100 * abs(gap):.1f} percentage points {direction}" in bench.sentences()[0]
+        assert f"{gap:.4f}" in bench["#crosstab"].inner_text().replace("\N{MINUS SIGN}", "-")
 
 
 @pytest.mark.parametrize(("kind", "link"), [("Ordered logit", "logit"), ("Ordered probit", "probit")])
@@ -118,6 +119,7 @@ def test_conditional_logit_asks_for_its_choice_set(bench):
     points = -100 * beta * (share * (1 - share)).mean()
     expected = f"own price, per unit more: probability of being chosen {points:.1f} percentage points lower"
     assert bench.sentences()[0].startswith(expected)
+    expect(bench["#no-curve"]).to_contain_text("cancels")
 
 
 def test_a_logged_outcome_with_absorbed_effects(bench, survey):
@@ -191,3 +193,26 @@ def test_the_curve_follows_its_controls_without_refitting(bench):
     rows = pd.read_csv(files("app.datasets") / "sample_files/keane.csv").query("year == 87")
     assert (request["at"]["exper"][0], request["at"]["exper"][-1]) == (rows.exper.min(), rows.exper.max())
     expect(bench["#curve-plot img"]).to_be_visible()
+
+
+def test_a_comparison_as_the_outcome_is_a_probability(bench, survey):
+    bench.upload(survey)
+    bench.field("Formula").fill("I(visits > 0) ~ union")
+    assert bench.fit()["model"]["type"] == "logit"
+    gap = (survey.visits > 0).groupby(survey.union).mean().diff()[1]
+    size, direction = bench.sentences()[0].split("probability of (visits > 0) ")[1].split(",")[0].split()[::3]
+    assert float(size) == pytest.approx(100 * abs(gap), abs=0.05)
+    assert direction == ("higher" if gap > 0 else "lower")
+
+
+def test_many_effects_are_shown_a_regressor_at_a_time(bench, survey):
+    bench.upload(survey.assign(shop=np.arange(600) % 200), "wage")
+    bench.tick("x", "shop")
+    bench.choose("How shop enters", "category")
+    bench.fit()
+    assert len(bench.sentences()) == 1
+    bench.choose("Show", "shop")
+    bench.press("Show all 199")
+    assert len(bench.sentences()) == 199
+    bench.page.get_by_text("Effects as a table").click()
+    expect(bench["#effects-table tbody tr"]).to_have_count(199)

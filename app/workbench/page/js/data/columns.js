@@ -17,7 +17,8 @@ function valuesOf({ levels, level_count: count, range }) {
 function originOf({ id, credit, expires_at: expiry }) {
   if (credit) return `${id}. Source: ${credit}.`;
   if (!expiry) return "Kept on the server until it is deleted.";
-  return `Kept on the server until ${new Date(expiry).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}.`;
+  const moment = new Date(expiry).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return `Kept on the server until ${moment}.`;
 }
 
 export function showColumns(dataset) {

@@ -7,6 +7,7 @@ import { button, byId, element, showNotes } from "../dom.js";
 const UPLOAD_TTL = 8 * 60 * 60;
 
 const activity = new Activity(byId("data-activity"));
+const listing = new Activity(byId("datasets"));
 const readingFields = byId("reading-form").querySelectorAll("[name]");
 let onDataset, current, file;
 
@@ -16,16 +17,19 @@ function use(dataset) {
   current = dataset;
   const notes = dataset?.notes ?? [];
   showNotes(byId("data-notes"), notes);
-  markFieldsNamedIn(notes.map((note) => note.message).join(" "));
+  offerFieldsNamedIn(notes.map((note) => note.message).join(" "));
   for (const choice of byId("datasets").querySelectorAll("button")) choice.ariaPressed = choice.value === dataset?.id;
   byId("delete").hidden = !dataset || dataset.id.startsWith("sample:");
   onDataset(dataset);
 }
 
 /** Messages name in backticks the upload field that settles a reading. */
-function markFieldsNamedIn(text) {
+function offerFieldsNamedIn(text) {
   const named = [...readingFields].filter((field) => text.includes(`\`${field.name}\``));
-  for (const field of readingFields) field.classList.toggle("named", named.includes(field));
+  for (const field of readingFields) {
+    field.closest("label").classList.toggle("named", named.includes(field) || field.value !== "");
+  }
+  byId("reading-form").classList.toggle("brief", named.length > 0);
   byId("reading").open = named.length > 0;
   return named;
 }
@@ -40,7 +44,9 @@ function readFile() {
   const fields = Object.fromEntries([...new FormData(byId("reading-form"))].filter(([, value]) => value));
   use(null);
   const send = (task) => upload(file, { ...fields, ttl: UPLOAD_TTL }, task);
-  activity.run("uploading", send, use, (problem) => void markFieldsNamedIn(problem.message)[0]?.focus());
+  activity.run("uploading", send, use, (problem) => {
+    offerFieldsNamedIn(problem.message)[0]?.focus();
+  });
 }
 
 function chooseFile(chosen) {
@@ -76,8 +82,6 @@ function showChoices({ datasets }) {
   byId("datasets").replaceChildren(element("span", { className: "muted" }, "or try"), ...datasets.map(choice));
 }
 
-const listing = new Activity(byId("datasets"));
-
 export function listDatasets() {
   listing.run("loading", async ({ signal }) => (await call("datasets", { signal })).json(), showChoices);
 }
@@ -91,6 +95,10 @@ export function setUpPicker(listener) {
   byId("reading-form").onsubmit = (event) => {
     event.preventDefault();
     readFile();
+  };
+  byId("all-reading").onclick = () => {
+    byId("reading-form").classList.remove("brief");
+    readingFields[0].focus();
   };
   byId("delete").onclick = deleteUpload;
   for (const name of ["dragover", "dragleave", "drop"]) {

@@ -22,7 +22,11 @@ export const whenSettled = () => known.loading;
 export function resetForm(chosen, example = {}) {
   dataset = chosen;
   form.reset();
-  offer(outcome, dataset.columns.map((column) => column.name), "Choose…");
+  offer(
+    outcome,
+    dataset.columns.map((column) => column.name),
+    "Choose…",
+  );
   resetRegressors(dataset.columns, example.regressors);
   resetOptions(dataset.columns);
   outcome.value = example.outcome ?? "";
@@ -52,7 +56,8 @@ function learnOutcome(example) {
   const left = column ? quoted(column.name) : leftSide(formula.value);
   const isDiscrete = !["quantity", "count"].includes(TYPES[type.value].outcome);
   const isNew = known.left !== left;
-  const mayHaveLevels = column && (column.levels || isWhole(dataset, column, CODE_SPAN) || (isTypeChosen && isDiscrete));
+  const seemsCoded = column && (column.levels || isWhole(dataset, column, CODE_SPAN));
+  const mayHaveLevels = seemsCoded || (column && isTypeChosen && isDiscrete);
   if (!isNew && (known.loading || !mayHaveLevels)) return;
 
   const mine = (known = { left, levels: [] });
@@ -80,9 +85,8 @@ function suggestedType(column, { left, levels }) {
 function showHints() {
   const { levels } = known;
   const mayBeCodes = type.value === "ols" && levels.length > 2 && levels.length <= FEW_VALUES;
-  byId("type-hint").hidden = !mayBeCodes;
-  byId("type-hint").textContent =
-    `The outcome takes only ${levels.join(", ")}. If these stand for categories, choose a multinomial or ordered model.`;
+  const advice = "If these stand for categories, choose a multinomial or ordered model.";
+  byId("type-hint").textContent = mayBeCodes ? `The outcome takes only ${levels.join(", ")}. ${advice}` : "";
   byId("formula-hint").hidden = !["ols", "lpm"].includes(type.value);
 }
 
@@ -115,6 +119,7 @@ export function setUpForm(listener) {
   };
   // A field that the browser finds invalid has to be visible for it to say so.
   byId("options").addEventListener("invalid", () => (byId("options").open = true), true);
+  byId("options").ontoggle = ({ target }) => target.open && target.scrollIntoView({ block: "nearest" });
   formula.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();

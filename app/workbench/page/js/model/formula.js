@@ -21,9 +21,13 @@ export const masked = (text) => text.replace(BACKTICKED, (name) => "_".repeat(na
 
 export const leftSide = (formula) => formula.slice(0, masked(formula).search(/~|$/)).trim();
 
+/** What is inside `text`, if that is one plain call of the function `name`. */
+export const argumentOf = (name, text) =>
+  new RegExp(`^${name}\\([^()]*\\)$`).test(masked(text)) ? text.slice(name.length + 1, -1) : null;
+
 /** The column that this part of a formula names, if it is no more than a name. */
 export function loneName(text) {
-  const name = text.replace(/^(?:factor|C)\((.*)\)$/s, "$1").trim();
+  const name = (argumentOf("factor", text) ?? argumentOf("C", text) ?? text).trim();
   if (!/^[\p{L}\p{N}_.]+$/u.test(masked(name))) return null;
   return name.replace(BACKTICKED, (_, inside) => inside.replace(/\\([`"'\\])/g, "$1"));
 }

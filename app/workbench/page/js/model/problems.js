@@ -9,10 +9,11 @@ let blamed;
 // The first rule that matches the code and message wins. Messages name request fields in backticks.
 const RULES = [
   [/^(separation|not_converged|timeout|busy|not_found|unauthorized)/, null],
+  [/cannot be ordered against/, null], // The comparison may be in the formula or in the filter.
   [/^invalid_formula In the formula/, "formula"],
   [/^ambiguous_event/, "event"],
   [/^invalid_outcome/, "type"],
-  [/`where`/, "where"],
+  [/\b(in|of) `where`|`where` is true/i, "where"],
   [/^invalid_weights|^invalid_request (Analytic weights|Firth's penalty)/, "weights"],
   [/`vcov|^invalid_request hc\d/, "vcov"],
   [/^too_few_clusters|`cluster` names/, "cluster"],
@@ -59,5 +60,5 @@ export function requireComplete() {
     refuse(byId("regressors").querySelector("li:not([hidden]) input"), "Tick a regressor.");
   }
   if (!group.disabled && !group.value) refuse(group, "Choose the column that says which rows belong to one choice.");
-  if (!order.disabled && !order.checked) refuse(order, "Put the outcomes in order with the arrows, then tick this box.");
+  if (!order.disabled && !order.checked) refuse(order, "Put the outcomes in order, then tick this box.");
 }

@@ -9,7 +9,7 @@ let rows = [];
 let outcome = null;
 
 function rowOf(column, shape) {
-  const { name, type, levels, range } = column;
+  const { name, type, levels } = column;
   const box = element("input", { type: "checkbox", checked: Boolean(shape) });
   const select = element("select");
   if (type === "text" || type === "category") {
@@ -20,7 +20,7 @@ function rowOf(column, shape) {
     offer(select, Object.keys(SHAPES));
     select.value = shape ?? "linear";
   }
-  const about = levels ? `${column.level_count} levels` : type === "number" && range ? "" : type;
+  const about = levels ? `${column.level_count} levels` : type === "number" ? "" : type;
   const label = element("label", {}, box, element("span", { title: name }, name));
   const item = element("li", {}, label, element("small", {}, about), ...(select.length ? [select] : []));
   return { column, box, select, item };
@@ -28,7 +28,9 @@ function rowOf(column, shape) {
 
 function showMatches() {
   const sought = byId("find").value.toLowerCase();
-  for (const { column, item } of rows) item.hidden = column.name === outcome || !column.name.toLowerCase().includes(sought);
+  for (const { column, item } of rows) {
+    item.hidden = column.name === outcome || !column.name.toLowerCase().includes(sought);
+  }
 }
 
 export function resetRegressors(columns, shapes = {}) {
@@ -55,4 +57,6 @@ export const tickedReferences = () =>
     .map(({ column, select }) => [column.name, { reference: column.levels[select.value] }]);
 
 byId("find").oninput = showMatches;
-byId("find").onkeydown = (event) => event.key !== "Enter";
+byId("find").onkeydown = (event) => {
+  if (event.key === "Enter") event.preventDefault(); // It would fit the model.
+};

@@ -25,10 +25,15 @@ export function showCrosstab(result) {
   const isCategorical = ({ kind, levels }) => kind === "binary" || levels?.length <= MOST_COLUMNS;
   const isSmallCount = ({ name }) => isWhole(dataset, columnOf(dataset, name), MOST_COLUMNS - 1);
   const candidates = new Set([...regressors.filter(isCategorical), ...regressors.filter(isSmallCount)]);
-  const fits = candidates.size && predictsProbability(reply.model) && columnOf(dataset, reply.model.outcome);
+  // The rows of a choice set depend on each other, which a cross-table would not know.
+  const { model } = reply;
+  const fits = candidates.size && predictsProbability(model) && !model.group && columnOf(dataset, model.outcome);
   byId("crosstab").hidden = !fits;
   if (!fits) return;
-  offer(select, [...candidates].map((variable) => variable.name));
+  offer(
+    select,
+    [...candidates].map((variable) => variable.name),
+  );
   select.onchange = () => table.show("tabulate", requestFor(result, select.value), "Counts");
   select.onchange();
 }

@@ -33,14 +33,31 @@ async function rangeOf(dataset, name, where, task) {
   return { range: [levels[0], levels.at(-1)] };
 }
 
+function whyNoCurve({ model, statistics }) {
+  if (statistics.absorbed) {
+    return "There is no curve: absorbed effects hold the level of the prediction. For one, write factor(firm).";
+  }
+  return model.group
+    ? "There is no curve: giving every alternative the same value only cancels the regressor out."
+    : "";
+}
+
+/** Fewer digits for the two ends, without leaving the range. */
+function tidied([low, high]) {
+  const places = Math.min(15, Math.max(0, Math.ceil(2 - Math.log10(high - low))));
+  const unit = 10 ** places;
+  return [Math.ceil(low * unit) / unit, Math.floor(high * unit) / unit];
+}
+
 export function showCurve({ dataset, reply, reuse, regressors }) {
-  const { model, statistics } = reply;
+  const { model } = reply;
   const predicted = predictsProbability(model) ? "probability" : model.outcome;
   byId("curve").hidden = !regressors.length;
   byId("curve-title").textContent = `Predicted ${predicted}`;
-  byId("no-curve").hidden = !statistics.absorbed;
-  byId("curve-body").hidden = Boolean(statistics.absorbed);
-  if (!regressors.length || statistics.absorbed) return;
+  const obstacle = whyNoCurve(reply);
+  byId("no-curve").textContent = obstacle;
+  byId("curve-body").hidden = Boolean(obstacle);
+  if (!regressors.length || obstacle) return;
 
   const named = (name) => regressors.find((variable) => variable.name === name);
   const draw = () => {
@@ -51,13 +68,17 @@ export function showCurve({ dataset, reply, reuse, regressors }) {
     plot.show("margins", { ...reuse, at: Object.fromEntries(at) }, `Predicted ${predicted} across ${variable.name}`);
   };
   const explain = (remark) => {
-    const whose = model.group ? "each alternative in turn, with its rivals as they are" : "every row";
-    byId("curve-hint").textContent = `The average prediction with ${across.value} set to each value on ${whose}.${remark}`;
+    const meaning = `The average prediction with ${across.value} set to each value on every row.`;
+    byId("curve-hint").textContent = meaning + remark;
   };
   const choose = () => {
     const variable = named(across.value);
     const groups = regressors.filter((other) => other !== variable && levelsIn(other)?.length <= MOST_CURVES);
-    offer(group, groups.map((other) => other.name), "None");
+    offer(
+      group,
+      groups.map((other) => other.name),
+      "None",
+    );
     showField(group, groups.length > 0);
     for (const end of [from, to]) {
       showField(end, !levelsIn(variable));
@@ -67,8 +88,7 @@ export function showCurve({ dataset, reply, reuse, regressors }) {
     explain("");
     if (levelsIn(variable)) return draw();
     const useRange = ({ range, isUnfiltered }) => {
-      const shown = (end) => (variable.kind === "date" ? end.slice(0, 10) : end);
-      [from.value, to.value] = (range ?? ["", ""]).map(shown);
+      [from.value, to.value] = variable.kind === "date" ? range.map((end) => end.slice(0, 10)) : tidied(range);
       explain(isUnfiltered ? " The range is that of the whole dataset, and may reach beyond the filtered rows." : "");
       draw();
     };
@@ -76,7 +96,10 @@ export function showCurve({ dataset, reply, reuse, regressors }) {
   };
 
   const before = named(across.value);
-  offer(across, regressors.map((variable) => variable.name));
+  offer(
+    across,
+    regressors.map((variable) => variable.name),
+  );
   across.value = (before ?? regressors.find((variable) => !levelsIn(variable)) ?? regressors[0]).name;
   byId("curve-controls").onchange = ({ target }) => (target === across ? choose() : draw());
   choose();

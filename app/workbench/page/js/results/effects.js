@@ -46,7 +46,11 @@ export function showEffects(result) {
   showField(select, regressors.length > 1);
   byId("caveat").textContent = regressors.length ? caveatOf(reply) : "";
   if (!regressors.length) return;
-  offer(select, regressors.map((variable) => variable.name), "All regressors");
+  offer(
+    select,
+    regressors.map((variable) => variable.name),
+    "All regressors",
+  );
   if (reply.effects.length > MOST_AT_ONCE) select.selectedIndex = 1;
   select.onchange = () => showSelected(result);
   select.onchange();

@@ -51,7 +51,10 @@ export function showResults(dataset, request, reply) {
   const isOnEffects = ({ code, names }) =>
     code === "derived_column" || (code === "not_estimable" && names.some((name) => moving.has(name)));
   showNotes(byId("effect-notes"), reply.notes.filter(isOnEffects));
-  showNotes(byId("fit-notes"), reply.notes.filter((note) => !isOnEffects(note)));
+  showNotes(
+    byId("fit-notes"),
+    reply.notes.filter((note) => !isOnEffects(note)),
+  );
 
   const result = {
     dataset,

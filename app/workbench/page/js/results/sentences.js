@@ -1,6 +1,6 @@
 // Each marginal effect as one plain sentence.
 
-import { masked } from "../model/formula.js";
+import { argumentOf, loneName } from "../model/formula.js";
 import { TYPES } from "../model/types.js";
 
 export const predictsProbability = (model) => model.event != null || model.outcomes != null;
@@ -26,14 +26,17 @@ function subjectOf(effect, model) {
   }
   const level = effect.outcome ?? model.event;
   const isWord = typeof effect.outcome === "string" && /^\p{L}/u.test(level);
-  return isWord ? `probability of ${level}` : `probability that ${model.outcome} is ${level}`;
+  if (isWord) return `probability of ${level}`;
+  // Without the brackets, a numeric level would run into the figure after it.
+  const condition = argumentOf("I", model.outcome);
+  return `probability of (${condition && level === true ? condition : `${model.outcome} = ${level}`})`;
 }
 
 /** The `y` of a linear model of `log(y)`. A column that is merely called so could be a log to any base. */
 function unlogged({ model: { type, outcome }, fitted }) {
   const isColumn = fitted.variables.some((variable) => variable.name === outcome);
-  const isLog = type === "ols" && !isColumn && /^log\([^()]*\)$/.test(masked(outcome));
-  return isLog ? outcome.slice("log(".length, -1) : null;
+  const inside = type === "ols" && !isColumn && argumentOf("log", outcome);
+  return inside && (loneName(inside) ?? inside);
 }
 
 function intervalOf({ conf_low: low, conf_high: high }, size, level) {
