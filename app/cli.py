@@ -1,6 +1,8 @@
 """The `fitwire` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import atexit
+import gc
 import json
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,6 +11,8 @@ from app.command.arguments import describe as describe_fit
 
 
 def _fit(arguments: argparse.Namespace) -> int:
+    gc.set_threshold(100_000)  # Most of a short run is imports, and collecting their objects is wasted time.
+    atexit.register(gc.freeze)
     from app.command.fit import run
 
     return run(arguments)

@@ -20,6 +20,16 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
+def load_app() -> object:
+    try:
+        from app.main import app
+    except Exception as error:
+        # After any other exit status the supervisor would start the same broken worker again, for ever.
+        logger.exception("A worker cannot start: %s", error)
+        raise SystemExit(STARTUP_FAILURE) from error
+    return app
+
+
 def serve(host: str, port: int, workers: int | None) -> int:
     if workers is not None:
         os.environ[variable("workers")] = str(workers)
@@ -29,7 +39,8 @@ def serve(host: str, port: int, workers: int | None) -> int:
     # glibc would give each thread a heap of its own, and each heap would keep its own peak.
     os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     config = uvicorn.Config(
-        "app.main:app",
+        "app.serve:load_app",
+        factory=True,
         host=host,
         port=port,
         workers=settings.workers,

@@ -34,6 +34,12 @@ def test_a_killed_worker_is_replaced(start_server, begin_post, bootstrap, wait_f
     assert metric(server, "fitwire_long_requests") == 0
 
 
+def test_a_worker_that_cannot_start_stops_the_server(start_server, tmp_path):
+    (tmp_path / "fastapi_offline.py").write_text("raise OSError('a damaged installation')")
+    with pytest.raises(AssertionError, match="A worker cannot start: a damaged installation"):
+        start_server(env={"PYTHONPATH": str(tmp_path)})
+
+
 def test_sigterm_closes_the_port_and_finishes_running_requests(start_server, begin_post, bootstrap, wait_until):
     server = start_server(workers=2)
     body = json.dumps(bootstrap(200)).encode()
