@@ -55,6 +55,8 @@ class Estimates:
     totals: dict[str, float]
     """The sum of each numeric variable, by which the estimation data is recognised."""
     notes: list[Note]
+    held: Sequence[str] = ()
+    """Variables that are constant within absorbed groups or choice sets, which take over their main effects."""
 
     @property
     def outcomes(self) -> Sequence[Level]:

@@ -88,7 +88,7 @@ class Model(Selection):
     """Whether rows with a missing value in a column that the model uses are dropped or refused."""
     derived_columns: bool = True
     """Let a column that is a square, cube or product of other regressors follow them in effects and predictions."""
-    group: str | None = None
+    group: Annotated[str, Field(min_length=1)] | None = None
     """For `clogit`: the column that identifies a choice set."""
 
 

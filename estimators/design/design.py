@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators.arrays import Floats
+from estimators.control import current
 from estimators.design.layout import Dummies, Layout
 from estimators.design.origins import about_origin, to_raw
 from estimators.engine.frame import Frame, Values
@@ -46,6 +47,7 @@ def calculate(node: Node, variables: Mapping[str, Variable], values: Values) -> 
         return values[node.name]
     shared = next((name for name in names_in(node) if values[name].ndim == 2), None)
     if shared is not None:
+        current().checkpoint()
         shares = values[shared][:, 0]
         at_levels = (calculate(node, variables, {**values, shared: np.array([i])}) for i in range(len(shares)))
         return np.array([np.dot(shares, np.concatenate(list(at_levels)))])

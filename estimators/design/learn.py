@@ -24,9 +24,10 @@ def learn_design(formula: Formula, layout: Layout, prepared: Prepared, *, move: 
     variables, pilot = prepared.variables, prepared.rows.pilot
     unmoved = Design(layout, variables, formula.offsets, {}, {}, np.zeros(len(layout.names)))
     moments = _learn_moments(formula, unmoved, prepared)
-    # A first stage is reported for an endogenous term as it was written, so its variables stay where they are.
+    # Moving an origin must not mix exogenous, endogenous and instrument columns.
     instrumented = names_in(*factors_of(formula.endogenous + formula.instruments))
-    moving = sorted(name for name in movable(layout) - {*instrumented} if variables[name].kind in ("number", "date"))
+    exogenous = replace(layout, slots=layout.slots[: len(formula.exogenous)])
+    moving = sorted(name for name in movable(exogenous) - {*instrumented} if variables[name].kind in ("number", "date"))
     origins = (
         dict(zip(moving, middles(np.array([pilot.values[name] for name in moving])).tolist(), strict=True))
         if moving and move

@@ -101,6 +101,15 @@ def combined(keys: Sequence[Ints]) -> Ints:
     return codes
 
 
+def is_constant_within(values: NDArray[Any], groups: Ints) -> bool:
+    one_of_each = np.empty(groups.max() + 1, values.dtype)
+    for rows in (slice(5000), slice(None)):  # The first rows usually settle it.
+        one_of_each[groups[rows]] = values[rows]
+        if (one_of_each[groups[rows]] != values[rows]).any():
+            return False
+    return True
+
+
 def stacked(frames: Sequence[Frame]) -> Frame:
     first = frames[0]
     return Frame(

@@ -24,10 +24,14 @@ class Poisson(Likelihood):
         # A zero gains as its mean falls; any other count loses whichever way it moves.
         return np.array([-move[0], move[0] * (y > 0)])
 
+    def left_out(self, y: Outcomes) -> Floats:
+        """The constant part of the log-likelihood."""
+        return np.asarray(-special.gammaln(y + 1))
+
     def saturated(self, y: Outcomes, constants: Floats) -> Floats:
         """(2, rows): the part of the log-likelihood left out as constant, and the rest at a perfect fit."""
         perfect = np.vstack([np.log(np.maximum(y, 1e-300)), np.repeat(constants[:, None], len(y), axis=1)])
-        return np.array([-special.gammaln(y + 1), self.derivatives(y, perfect, second=False).value])
+        return np.array([self.left_out(y), self.derivatives(y, perfect, second=False).value])
 
     def mean(self, index: Floats) -> Mean:
         mean = np.exp(index[:1])
@@ -48,39 +52,41 @@ class NegativeBinomial(Poisson):
         return np.append(np.log(averages), 0.0)
 
     def derivatives(self, y: Outcomes, index: Floats, second: bool) -> Derivatives:
-        alpha, mean = np.exp(index[1, 0]), np.exp(index[0])
-        rising, rising_first, rising_second = _rising(y, alpha, second)
-        excess = alpha * mean
+        size, mean = np.exp(-index[1, 0]), np.exp(index[0])
+        ways, digammas, trigammas = _gamma_terms(y, size, second)
+        excess = mean / size
         log_spread, shrink = np.log1p(excess), 1 / (1 + excess)
-        value = rising + y * index[0] - (y + 1 / alpha) * log_spread
+        log_share = np.where(excess > 1, -np.log1p(1 / excess), index[0] + index[1] - log_spread)
         by_index = (y - mean) * shrink
-        fitted = (mean + y * excess) * shrink
-        first = np.array([by_index, rising_first + log_spread / alpha - fitted])
-        if not second:
-            return Derivatives(value, first, None)
-        mixed = by_index * excess * shrink
-        own = log_spread / alpha - mean * shrink + mixed - rising_second
-        return Derivatives(value, first, np.array([[fitted * shrink, mixed], [mixed, own]]))
+        first = np.array([by_index, by_index + size * log_spread - digammas])
+        curvature = None
+        if second:
+            mixed = by_index * excess * shrink
+            own = size * log_spread - mean * shrink + mixed - digammas - trigammas
+            curvature = np.array([[(mean + y * excess) * shrink**2, mixed], [mixed, own]])
+        return Derivatives(ways + y * log_share - size * log_spread, first, curvature)
+
+    def left_out(self, y: Outcomes) -> Floats:
+        return np.zeros(len(y))
 
     def reported(self, constants: Floats, intercept: float) -> tuple[Floats, Floats]:
         return np.exp(constants), np.array([[0, np.exp(constants[0])]])
 
 
-def _rising(y: Floats, alpha: float, second: bool) -> tuple[Floats, Floats, Floats]:
-    """The sum of log(1 + j alpha) for j below y, with two derivatives by log(alpha).
+def _gamma_terms(y: Floats, size: float, second: bool) -> tuple[Floats, Floats, Floats]:
+    """log C(y + size - 1, y), and its first two derivatives by size, times size and its square.
 
-    Small whole counts look it up, which is quick and stays exact as alpha nears zero.
+    Small whole counts look them up as sums, which is quick and stays exact as alpha = 1 / size nears zero.
     """
     counts = np.minimum(y, _TABLE_SIZE).astype(np.intp)
-    steps = np.arange(counts.max()) * alpha
-    tables = np.zeros((3, len(steps) + 1))
-    np.cumsum([np.log1p(steps), steps / (1 + steps), steps / (1 + steps) ** 2], axis=1, out=tables[:, 1:])
+    steps = np.arange(counts.max())
+    shares, tables = size / (size + steps), np.zeros((3, len(steps) + 1))
+    np.cumsum([np.log((size + steps) / (1 + steps)), shares, -(shares**2)], axis=1, out=tables[:, 1:])
     value, first, bend = np.take(tables, counts, axis=1)
     if (other := counts != y).any():
-        count, size = y[other], 1 / alpha
-        digammas = size * (special.digamma(count + size) - special.digamma(size))
-        value[other] = special.gammaln(count + size) - special.gammaln(size) - count * np.log(size)
-        first[other] = count - digammas
+        count = y[other]
+        value[other] = -special.betaln(count + 1, size) - np.log(count + size)
+        first[other] = size * (special.digamma(count + size) - special.digamma(size))
         if second:
-            bend[other] = digammas + size**2 * (special.zeta(2, count + size) - special.zeta(2, size))
+            bend[other] = size**2 * (special.zeta(2, count + size) - special.zeta(2, size))
     return value, first, bend

@@ -15,8 +15,6 @@ from estimators.engine.sums import GroupSums
 from estimators.errors import FitwireError
 from estimators.formula.terms import Term
 
-PRECISION = 1e-8
-"""What is left of a column below this share of its length is error, and the column counts as absorbed."""
 _TOLERANCE = 1e-11
 _MAX_ITERATIONS = 20_000
 
@@ -44,6 +42,10 @@ class Absorbed:
     def degrees(self) -> int:
         """As fixest counts them: every effect but the first has one redundant level."""
         return sum(self.levels.values()) - len(self.levels) + 1
+
+    def left_over(self) -> Floats:
+        """The error that absorbing may leave in each column. A regressor with no more than this left is absorbed."""
+        return np.asarray((1e-10 if len(self.effects) == 1 else 1e-8) * np.sqrt(self.squares))
 
     def remove(self, columns: Floats, block: Frame) -> Floats:
         parts = (effects.take(block.keys[key], axis=0) for key, effects in self.effects.items())
@@ -93,8 +95,9 @@ def _solve(frame: Frame, counts: dict[str, Floats], sums: dict[str, Floats], squ
     link = sparse.hstack([table(largest, key) for key in others]).tocsr()
     inner = sparse.block_array([[table(left, right) for right in others] for left in others]).tocsr()
     target = np.concatenate([sums[key] for key in others]) - link.T @ (sums[largest] * inverse)
+    within = np.maximum(squares - (sums[largest] ** 2 * inverse).sum(axis=0), 1e-4 * squares)
     rest = _conjugate_gradients(
-        lambda v: inner @ v - link.T @ (inverse * (link @ v)), target, _reciprocal(inner.diagonal())[:, None], squares
+        lambda v: inner @ v - link.T @ (inverse * (link @ v)), target, _reciprocal(inner.diagonal())[:, None], within
     )
     pieces = np.split(rest, np.cumsum([len(counts[key]) for key in others])[:-1])
     return {largest: (sums[largest] - link @ rest) * inverse, **dict(zip(others, pieces, strict=True))}

@@ -25,6 +25,7 @@ _NEGLIGIBLE = 1e-13
 class Plan:
     kind: Kind
     n: int
+    mean_weight: float
     repeats: bool
     """Weights are frequencies."""
     clusters: dict[str, int]
@@ -84,8 +85,10 @@ def covariance(plan: Plan, sandwich: Sandwich, rows: Rows) -> Covariance:
         return Covariance(root * np.sqrt(variance))
     middle, exact_rows = meat(plan, sandwich, rows)
     values, vectors = np.linalg.eigh(middle)
-    positive = values > _NEGLIGIBLE * np.abs(values).max()
-    repaired = bool(values.min() < -1e-9 * np.abs(values).max())
+    # Where every cluster's score is zero by construction, even the largest eigenvalue is rounding error.
+    classical = plan.mean_weight if sandwich.squares is None else sandwich.squares / plan.n
+    size = max(np.abs(values).max(), 1e-3 * classical)
+    positive, repaired = values > _NEGLIGIBLE * size, bool(values.min() < -1e-9 * size)
     return Covariance(root @ (vectors[:, positive] * np.sqrt(values[positive])), repaired, exact_rows)
 
 

@@ -9,6 +9,7 @@ from estimators.control import report
 from estimators.data.table import Data
 from estimators.design.derived import find_derived
 from estimators.design.learn import regressors_only
+from estimators.engine.frame import is_constant_within
 from estimators.engine.rows import Rows
 from estimators.errors import FitwireError, quoted
 from estimators.estimates import Estimates, active_variables
@@ -81,7 +82,8 @@ def estimate(
         raise FitwireError("non_finite", "The estimates overflow. Rescale very large or very small columns.")
 
     design, basis = regressors_only(problem.design, len(formula.regressors)), solution.basis
-    derived = find_derived(design, active_variables(design, basis.kept), rows) if model.derived_columns else {}
+    active = active_variables(design, basis.kept)
+    derived = find_derived(design, active, rows) if model.derived_columns else {}
     estimates = Estimates(
         model=model,
         formula=formula,
@@ -100,6 +102,7 @@ def estimate(
         replicates=replicates,
         sample=prepared.sample,
         totals=prepared.totals,
+        held=_held(problem, active, rows),
         notes=[
             *prepared.notes,
             *design_notes(problem, design, basis, derived),
@@ -131,17 +134,22 @@ def _plan(problem: Problem, prepared: Prepared) -> Plan:
         units = round(sets.total_weight()) if repeats else sets.size
     if units < 2:
         raise FitwireError("too_few_rows", "One observation or choice set is not enough to estimate anything.")
-    return Plan(resolve_vcov(model, problem.outcome.binary), prepared.n, repeats, clusters, model.group, units)
+    kind, mean_weight = resolve_vcov(model, problem.outcome.binary), prepared.census.weight / prepared.n
+    return Plan(kind, prepared.n, mean_weight, repeats, clusters, model.group, units)
 
 
 def _absorbed_degrees(absorbed: absorb.Absorbed, plan: Plan, rows: Rows) -> int:
     """As in fixest, an effect whose groups each lie within one cluster costs no degrees of freedom but the constant."""
-    keys, degrees = rows.in_memory("Absorbed effects").keys, absorbed.degrees
-    for effect, levels in absorbed.levels.items():
-        for cluster in plan.clusters:
-            home = np.empty(levels, keys[cluster].dtype)
-            home[keys[effect]] = keys[cluster]
-            if (home[keys[effect]] == keys[cluster]).all():
-                degrees -= levels - 1
-                break
-    return degrees
+    keys = rows.in_memory("Absorbed effects").keys
+    nested = (
+        key for key in absorbed.levels if any(is_constant_within(keys[name], keys[key]) for name in plan.clusters)
+    )
+    return absorbed.degrees - sum(absorbed.levels[key] - 1 for key in nested)
+
+
+def _held(problem: Problem, variables: list[str], rows: Rows) -> list[str]:
+    keys = [*map(absorb.key_of, problem.formula.absorbed), *filter(None, [problem.model.group])]
+    if not keys:
+        return []
+    frame = rows.in_memory("Absorbed effects")
+    return [name for name in variables if any(is_constant_within(frame.values[name], frame.keys[key]) for key in keys)]

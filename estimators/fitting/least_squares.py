@@ -56,7 +56,7 @@ def fit_least_squares(problem: Problem, rows: Rows, n: int) -> LinearSolution:
         keys = [absorb.key_of(effect) for effect in problem.formula.absorbed]
         stack = replace(stack, absorbed=absorb.absorb(rows, keys, stack, design.width + 1))
     triangle = factorise(rows, stack, design.width + 1)
-    if not np.isfinite(triangle).all():
+    if not np.isfinite(np.square(triangle).sum()):
         raise problem.undefined(rows)
 
     weight = triangle[0, 0] ** 2 if design.layout.intercept else rows.total(Frame.total_weight)
@@ -64,10 +64,10 @@ def fit_least_squares(problem: Problem, rows: Rows, n: int) -> LinearSolution:
     outcome_noise = 2e-15 * lengths[-1] + 2e-16 * abs(stack.shift) * np.sqrt(weight)
     noise = rounding_noise(design, rows, weight, triangle[:-1, :-1])
     if stack.absorbed:
-        left_over = absorb.PRECISION * np.sqrt(stack.absorbed.squares)
+        left_over = stack.absorbed.left_over()
         noise, outcome_noise = (
             noise._replace(arithmetic=noise.arithmetic + left_over[:-1]),
-            outcome_noise + left_over[-1],
+            outcome_noise + 1e-3 * left_over[-1],
         )
     basis = find_basis(triangle[:regressors, :regressors], noise.of(slice(regressors)), design.layout.intercept)
     require_enough_rows(problem, basis, n, stack.absorbed.degrees if stack.absorbed else 0)

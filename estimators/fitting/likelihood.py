@@ -55,7 +55,7 @@ def outcome_averages(problem: Problem, rows: Rows) -> tuple[float, Floats]:
 
 
 def fit_likelihood(
-    problem: Problem, rows: Rows, n: int, explain: Callable[[Objective, Rows], None], near: Floats | None = None
+    problem: Problem, rows: Rows, n: int, explain: Callable[[Objective, Rows, Floats], None], near: Floats | None = None
 ) -> LikelihoodSolution:
     """`explain` raises if the data is separated. `near` is a start on the design's columns."""
     family, design, method = problem.family, problem.design, problem.model.method
@@ -63,7 +63,7 @@ def fit_likelihood(
     weight, averages = outcome_averages(problem, rows)
     triangle = factorise(rows, partial(identifying_columns, problem), design.width)
     offset = rows.total(partial(_offset_sum, problem)) / weight if design.offset else 0.0
-    if not np.isfinite(triangle.sum() + averages.sum() + offset):
+    if not np.isfinite(np.square(triangle).sum() + averages.sum() + offset):
         raise problem.undefined(rows)
     noise = rounding_noise(design, rows, weight, triangle)
     basis = find_basis(triangle, noise, design.layout.intercept)

@@ -43,8 +43,8 @@ class Search:
     tolerance: float = 1e-9
     approximate: bool = False
     """The information is not the objective's own curvature, so secant corrections are added to it."""
-    in_trouble: Callable[[], None] | None = None
-    """Called once if progress is slow. It raises if it can name the cause."""
+    in_trouble: Callable[[Floats], None] | None = None
+    """Called once, with the latest step, if progress is slow. It raises if it can name the cause."""
     stage: str = "fitting"
 
 
@@ -70,7 +70,7 @@ def maximise(search: Search, start: Floats, guess: Floats | None = None) -> Opti
             break
         slow_steps += rate > 0.3
         if in_trouble and (slow_steps >= _PATIENCE or not definite):
-            in_trouble()
+            in_trouble(step)
             in_trouble = None
         # A costly information is worth several more steps without it; a cheap one is renewed once the start is good.
         fresh = guess is None or rate > 0.3 or size * rate < search.tolerance or (iteration == 1 and len(step) < _CHEAP)
@@ -84,7 +84,7 @@ def maximise(search: Search, start: Floats, guess: Floats | None = None) -> Opti
         corrected = (search.approximate or point.information is None) and moved @ change > 0
         secants = [*secants[-_SECANTS:], (moved, change)] if corrected else []
     if in_trouble:
-        in_trouble()
+        in_trouble(step)
     raise not_converged(f"no maximum was found in {iteration} iterations")
 
 

@@ -90,12 +90,14 @@ class Results(NamedTuple):
         )
 
 
-def average(questions: Questions, population: Population, options: Averaging) -> Averages:
+def average(questions: Questions, population: Population, options: Averaging, results_per_cell: int) -> Averages:
     report("averaging")
     estimates, by = questions.estimates, options.by
     count = count_groups(population, by)
     check_limit("max_cells", count * len(questions.cells), "Cells of `at` and `by`", WAY_OUT, tuple(by))
-    check_size(estimates, count * questions.count * estimates.family.outcomes)
+    cells = count * len(questions.cells)
+    pairs = cells * (cells - 1) // 2 if options.differences == "pairwise" else 0
+    check_size(estimates, (count * questions.count + pairs * results_per_cell) * estimates.family.outcomes)
     if options.means:
         frames = list(group_means(estimates, population, by).items())
         totals = sum_over(frames, lambda job: {job[0]: questions.sums(job[1])}, threaded=False)

@@ -40,15 +40,25 @@ def average_effects(
         message = f"{listed(stepwise)} enters through a comparison, which has no slope."
         notes.append(note("not_estimable", f"{message} Ask for a `change` with from and to, or a step.", stepwise))
 
+    if held := list(dict.fromkeys(change.variable for change in changes if change.variable in estimates.held)):
+        groups = "choice sets" if estimates.model.group else "absorbed groups"
+        message = f"{listed(held)} does not vary within the {groups}, so the model cannot tell its effect."
+        notes.append(
+            note("not_estimable", f"{message} Use it in `at` or `by` to see how it changes other effects.", held)
+        )
+    undefined = [*stepwise, *held]
+
     if isinstance(estimates.family, Linear) and options.scale == "difference" and estimates.design.layout.intercept:
         # The intercept cancels, and a large one would only cost digits.
         estimates = replace(estimates, theta=np.append(0.0, estimates.theta[1:]))
     check_size(estimates, len(cells) * len(changes) * estimates.family.outcomes)
-    planned = [_plan(estimates, changes, stepwise, at.setting, options) for at in cells]
+    planned = [_plan(estimates, changes, undefined, at.setting, options) for at in cells]
     questions = Questions(estimates, [(at.setting, plan[0]) for at, plan in zip(cells, planned, strict=True)])
     if _same_on_every_row(questions, changes, options):
         population = Population(MemoryRows(population.rows.pilot.take(slice(1))), {})
-    table = Tabulation(questions, average(questions, population, options), cells, population, options, fit)
+    table = Tabulation(
+        questions, average(questions, population, options, len(changes)), cells, population, options, fit
+    )
     results = _contrasts(table, np.array([plan[1] for plan in planned]), options.scale)
     labels = [{"variable": change.variable, **change.shown, "scale": options.scale} for change in changes]
     effects, differences = table.rows(labels, results, "ratio" if options.scale in RATIOS else "linear")
@@ -57,12 +67,12 @@ def average_effects(
     return (
         effects,
         differences,
-        notes + null_notes([*effects, *differences], stepwise, bool(estimates.blind_spots.size), cause),
+        notes + null_notes([*effects, *differences], undefined, bool(estimates.blind_spots.size), cause),
     )
 
 
 def _plan(
-    estimates: Estimates, changes: Sequence[Change], stepwise: list[str], setting: Values, options: EffectOptions
+    estimates: Estimates, changes: Sequence[Change], undefined: list[str], setting: Values, options: EffectOptions
 ) -> tuple[list[Quantity], list[tuple[int, int]]]:
     """The quantities to average in one cell, and for each change the places of those after and before it."""
     scaled = options.scale == "elasticity", options.scale in ELASTICITIES and not is_logged(estimates)
@@ -72,7 +82,7 @@ def _plan(
         setting
     )
     steady, varying = {}, []
-    for name in (change.variable for change in changes if change.is_slope and change.variable not in stepwise):
+    for name in (change.variable for change in changes if change.is_slope and change.variable not in undefined):
         move, (columns, rows) = index_move(estimates, probe, name)
         if move.shape[1] == 1 and not any(scaled):
             derivative = np.zeros(estimates.design.width)
@@ -94,7 +104,9 @@ def _plan(
     places = []
     for change in changes:
         name = change.variable
-        if change.values:
+        if name in undefined:
+            before = after = _NOWHERE
+        elif change.values:
             before, after = (
                 prediction((name, value[0]), Quantity({**setting, name: value})) for value in change.values
             )
@@ -102,7 +114,7 @@ def _plan(
             before = prediction(None, Quantity(setting))
             after = prediction(name, Quantity(setting, (name, change.step)))
         else:
-            before, after = _NOWHERE, slopes.get(name, _NOWHERE)
+            before, after = _NOWHERE, slopes[name]
         places.append((after, before))
     return quantities or [Quantity(setting)], places
 
@@ -135,5 +147,5 @@ def _contrasts(table: Tabulation, places: Ints, scale: str) -> Results:
         return Results(np.where(used[:, 0], (pair * signs).sum(axis=1), np.nan), at, signs)
     odds = scale == "odds_ratio"
     logs = np.log(pair) - np.log1p(-pair) if odds else np.log(pair)
-    ratio = np.exp(logs[:, 0] - logs[:, 1])
+    ratio = np.where(used[:, 0], np.exp(logs[:, 0] - logs[:, 1]), np.nan)
     return Results(ratio, at, ratio[:, None] * signs / (pair * (1 - pair) if odds else pair))

@@ -100,8 +100,12 @@ def _require_same_rows(estimates: Estimates, prepared: Prepared) -> None:
         name
         for name, variable in prepared.variables.items()
         if (variable.kind, list(variable.levels)) != (variables[name].kind, list(variables[name].levels))
-        or not math.isclose(
-            totals[name], estimates.totals.get(name, math.nan), rel_tol=1e-6, abs_tol=1e-7 * prepared.rows.size
+    ]
+    differing += [
+        name
+        for name, total in totals.items()
+        if not math.isclose(
+            total, estimates.totals.get(name, math.nan), rel_tol=1e-6, abs_tol=1e-7 * prepared.rows.size
         )
     ]
     if differing or prepared.sample["used"] != used:
@@ -111,4 +115,4 @@ def _require_same_rows(estimates: Estimates, prepared: Prepared) -> None:
             else f"gives {prepared.sample['used']:,} rows, not {used:,}"
         )
         detail = f"`data` means the data that the model was fitted on, but it {how}. Send other rows as `newdata`."
-        raise FitwireError("invalid_data", detail, differing if prepared.sample["used"] == used else ())
+        raise FitwireError("invalid_data", detail, dict.fromkeys(differing) if prepared.sample["used"] == used else ())

@@ -12,7 +12,7 @@ from estimators.fitting.estimation import Estimation
 from estimators.inference import Range
 from estimators.notes import note
 from estimators.options import Averaging
-from estimators.post.averages import Averages, Questions, Results, check_size, standard_errors
+from estimators.post.averages import Averages, Questions, Results, standard_errors
 from estimators.post.cells import At, Population
 from estimators.post.unconditional import added_variance
 from estimators.replies import Note
@@ -50,7 +50,6 @@ class Tabulation:
         if not self.options.differences or len(cells) < 2:
             return rows, []
         pairwise = self.options.differences == "pairwise"
-        check_size(estimates, len(labels) * (len(cells) - 1) * (len(cells) // 2 + 1 if pairwise else 1))
         earlier, later = (
             np.triu_indices(len(cells), 1) if pairwise else (np.zeros(len(cells) - 1, int), np.arange(1, len(cells)))
         )

@@ -43,10 +43,8 @@ class Prepared:
     notes: list[Note]
     n: int
     """Observations: rows, or the sum of frequency weights."""
-
-    @property
-    def totals(self) -> dict[str, float]:
-        return {name: profile.total for name, profile in self.census.variables.items()}
+    totals: dict[str, float]
+    """The sums of the numeric variables and the weights."""
 
 
 def prepare(data: Data, needs: Needs, categories: Mapping[str, Category]) -> Prepared:
@@ -86,7 +84,10 @@ def prepare(data: Data, needs: Needs, categories: Mapping[str, Category]) -> Pre
     if repeated and needs.weights and census.weight > 2**53:
         raise FitwireError("invalid_weights", "The frequency weights add up to more than 2^53.", [needs.weights.column])
     n = round(census.weight) if repeated else sample["used"]
-    return Prepared(rows, variables, keys, census, sample, _notes(census, sample), n)
+    totals = {name: profile.total for name, profile in census.variables.items()}
+    if needs.weights:
+        totals[needs.weights.column] = census.weight
+    return Prepared(rows, variables, keys, census, sample, _notes(census, sample), n, totals)
 
 
 def check_memory(numbers: float, way_out: str) -> None:
