@@ -60,6 +60,8 @@ def is_short_sentence(text):
 
 def run(example, server, namespace):
     """What the example prints, or the server answers."""
+    elsewhere = re.search(r"fitwire serve|\w+://|localhost|:8000", example.code.replace(DOCUMENTED_URL, ""))
+    assert not elsewhere, f"An example may only use {DOCUMENTED_URL}. Label set-up commands `console`."
     code = example.code.replace(DOCUMENTED_URL, server.url)
     if example.language == "python":
         with contextlib.redirect_stdout(io.StringIO()) as printed:

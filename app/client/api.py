@@ -76,6 +76,8 @@ class Client:
             raise problem("unauthorized", "The API key holds a character that no header can. Check how it was copied.")
         # Reading a large upload is silent. Computing is not, so this does not limit how long a fit may take.
         defaults: dict[str, Any] = {"timeout": httpx.Timeout(600, connect=10)}
+        # Let go of an idle connection well before a server does, or a request could cross with its closing.
+        defaults["limits"] = httpx.Limits(keepalive_expiry=2)
         http = httpx.Client(base_url=url, **defaults | httpx_options)
         if api_key:
             http.headers["Authorization"] = f"Bearer {api_key}"
@@ -125,7 +127,7 @@ class Client:
             for place, table in tables.items():
                 sent[place] = uploads.enter_context(self._travelling(packing.columns_for(request, table), progress))
             body = to_json(request | sent)
-            with _suggesting_from(tables):
+            with _explaining_from(tables):
                 reply: Reply = self._connection.send(
                     "POST", f"/v1/{endpoint}", progress, content=body, headers=_HEADERS
                 )
@@ -197,15 +199,16 @@ class _Watched:
 
 
 @contextmanager
-def _suggesting_from(tables: Mapping[str, Table]) -> Iterator[None]:
-    """The server saw only some of the columns, so the name to offer for a misspelt one is looked for here."""
+def _explaining_from(tables: Mapping[str, Table]) -> Iterator[None]:
+    """The server saw only some of the columns, so what is wrong with another one is found out here."""
     try:
         yield
     except UnknownColumn as error:
         if error.detail.startswith("There is no column"):
             for place, table in tables.items():
-                with typed():
-                    require_columns(table, error.names, place)
+                require_columns(table, error.names, place)
+                for name in error.names:
+                    table.column(name)
         raise
 
 

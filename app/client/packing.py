@@ -7,6 +7,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ import pyarrow as pa
 from estimators.data.arrow import CATEGORY_KEY
 from estimators.data.column import Column, level_text
 from estimators.data.table import Table, as_data
+from estimators.errors import FitwireError
 
 Columns = dict[str, Column]
 
@@ -36,16 +38,31 @@ def columns_for(request: Mapping[str, Any], table: Table) -> Columns:
     models = request.get("models") or [request.get("model") or {}]
     text = "\n".join(_texts(request))
     has_dot = any(_DOT.search(str(model.get("formula"))) for model in models)
-    names = [name for name in table.names if has_dot or name in text or _SPELLED_OTHERWISE.search(name)]
+    columns = {}
+    for name in table.names:
+        if has_dot:
+            columns[name] = table.column(name)
+        elif _is_mentioned(name, text):
+            with suppress(FitwireError):  # It may be only a namesake. If it is needed, the server will say so.
+                columns[name] = table.column(name)
     # With no column at all, the number of rows would be lost.
-    return {name: table.column(name) for name in names} or {"row": Column(np.zeros(table.rows))}
+    return columns or {"no columns": Column(np.zeros(table.rows))}
+
+
+def _is_mentioned(name: str, text: str) -> bool:
+    if _SPELLED_OTHERWISE.search(name):
+        return True
+    return name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for inner in (*value, *value.values()) if isinstance(value, Mapping) else value:
+    elif isinstance(value, Mapping):
+        categories = value.get("categories")
+        yield from _texts([*value.values(), *(categories if isinstance(categories, Mapping) else ())])
+    elif isinstance(value, list):
+        for inner in value:
             yield from _texts(inner)
 
 

@@ -11,6 +11,7 @@ Reply = Mapping[str, Any]
 """A reply or a part of one, from the estimators or decoded from JSON."""
 
 MAX_ROWS = 20_000
+MAX_CELLS = 500_000
 _UNPRINTABLE = ("Cc", "Cs", "Cn", "Zl", "Zp")
 _REORDERING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 
@@ -48,10 +49,11 @@ class Report:
     notes: list[str]
 
 
-def check_rows(count: int) -> None:
-    if count > MAX_ROWS:
-        detail = f"The table would have {count:,} rows, and one for reading has at most {MAX_ROWS:,}."
-        raise FitwireError("invalid_request", f"{detail} Ask for the format `csv` or `json`.")
+def check_size(rows: int, columns: int = 1) -> None:
+    for what, size, most in [("rows", rows, MAX_ROWS), ("cells", rows * columns, MAX_CELLS)]:
+        if size > most:
+            detail = f"The table would have {size:,} {what}, and one for reading has at most {most:,}."
+            raise FitwireError("invalid_request", f"{detail} Ask for the format `csv` or `json`.")
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from app.reports import wording
-from app.reports.document import Reply, Row, Table, check_rows
+from app.reports.document import Reply, Row, Table, check_size
 from app.reports.rounding import fixed, p_value, rounder
 
 Labels = Callable[[Reply], dict[str, str]]
@@ -26,7 +26,7 @@ def estimates_table(title: str, rows: Sequence[Reply], labels: Labels, inference
 
 
 def listing(title: str, rows: Sequence[Reply], labels: Labels, headings: Row, numbers: Callable[[Reply], Row]) -> Table:
-    check_rows(len(rows))
+    check_size(len(rows))
     named = [labels(row) for row in rows]
     names = list(dict.fromkeys(name for cells in named for name in cells))
     body: list[Row] = []

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from app.reports.document import Cell, Figure, Report, Row, Table, printable
 
-_WHOLE_PART = re.compile(r"[(<-]*[\d,]*(?:n/a)?")
+_WIDEST_COLUMN = 80
+"""A longer cell sticks out, rather than having every other row padded to match."""
+_WHOLE_PART = re.compile(r"[(<-]*[\d,]*n?")  # n/a lines up on its stroke.
 
 
 def to_text(report: Report) -> str:
@@ -37,7 +39,7 @@ def _text_column(cells: Sequence[Cell], is_label: bool) -> list[str]:
         printable(cell) if isinstance(cell, str) else halves[cell][0].rjust(left) + halves[cell][1].ljust(right)
         for cell in cells
     ]
-    width = max(map(_width, texts))
+    width = min(max(map(_width, texts)), _WIDEST_COLUMN)
     return [text + " " * (width - _width(text)) if is_label else " " * (width - _width(text)) + text for text in texts]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from app.reports import wording
-from app.reports.document import Cell, Figure, Reply, Row, Table, check_rows
+from app.reports.document import Cell, Figure, Reply, Row, Table, check_size
 from app.reports.listings import estimates_table, interval_headings, listing, term_labels
 from app.reports.rounding import count, fixed, parenthesised, rounder, significant, starred
 
@@ -100,7 +100,7 @@ def _side_by_side(
             heading = wording.modelled(fit["model"]) + ("" if outcome is None else f" = {outcome}")
             columns.setdefault((position, heading), {})[name_of(row)] = row
     names = [name for name in dict.fromkeys(order) if any(name in column for column in columns.values())]
-    check_rows(len(names))
+    check_size(len(names), len(columns))
     body: list[Row] = []
     for name in names:
         pairs = [_estimate_over_error(column.get(name)) for column in columns.values()]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from app.reports import regression, wording
-from app.reports.document import Cell, Figure, Reply, Report, Row, Table, check_rows
+from app.reports.document import Cell, Figure, Reply, Report, Row, Table, check_size
 from app.reports.listings import (
     NUMBERS,
     average_labels,
@@ -105,7 +105,7 @@ def _averages(title: str, rows: Sequence[Reply], reply: Reply) -> list[Table]:
 def _predictions(reply: Reply) -> Report:
     entries = reply["predictions"]
     size = len(entries[0]["estimate"])
-    check_rows(size * len(entries))
+    check_size(size * len(entries))
     rows = [
         {"labels": {"Row": str(i + 1)} | outcome_label(entry)} | {name: entry[name][i] for name in NUMBERS}
         for i in range(size)

@@ -10,7 +10,6 @@ import orjson
 
 from app.reports.document import Reply, printable
 from app.reports.listings import NUMBERS
-from estimators.control import current
 from estimators.data.column import level_text
 
 _PARTS = {
@@ -67,7 +66,9 @@ def _fields(value: Any, *path: str) -> Iterator[tuple[str, Any]]:
 
 
 def _predictions(entries: Sequence[Reply], remarks: str) -> bytes:
-    """A line for each input row. orjson writes floats ten times as fast as the csv module."""
+    """A line for each input row. orjson writes the floats without making Python objects of them."""
+    from estimators.control import current  # It brings Pydantic, which the client does not otherwise need.
+
     suffixes = [f".{level_text(entry['outcome'])}" if "outcome" in entry else "" for entry in entries]
     pieces = [_lines([[*(name + suffix for suffix in suffixes for name in NUMBERS), "notes"]])]
     columns = [np.asarray(entry[name], dtype=float) for entry in entries for name in NUMBERS]
