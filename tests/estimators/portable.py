@@ -27,7 +27,7 @@ MODELS = {
     "counts": model_of("negbin", "x + offset(log(exposure))", "sampling"),
     "choices": model_of("clogit", "x + d"),
     "empty_cell": model_of("logit-firth", "x + g * flag", where="not (g == 'c' and flag)", event=0),
-    "instruments": model_of("ols", "d | firm | x ~ z + yes", cluster=["year"]),
+    "instruments": model_of("ols", "d + d:size | firm | x ~ z + yes", cluster=["year"]),
     "dot": model_of("lpm", "."),
 }
 
@@ -35,7 +35,9 @@ MODELS = {
 def with_more_types(rows):
     day = pd.Timestamp("2020-01-01") + pd.to_timedelta(rows.firm * 30, unit="D")
     flag, code = rows.z > 2, np.where(rows.year < 4, 10, 2)
-    return rows.assign(time=rows.year + 2000, square=rows.x**2, flag=flag, code=code, day=day.dt.strftime("%F"))
+    return rows.assign(
+        size=rows.firm / 4, time=rows.year + 2000, square=rows.x**2, flag=flag, code=code, day=day.dt.strftime("%F")
+    )
 
 
 def fitted(name):
@@ -62,7 +64,7 @@ def answers(model, new):
 
 def new_rows():
     rows = with_more_types(survey().query("set < 2")).drop(columns="region").round(2)
-    return rows[["x", "z", "d", "g", "exposure", "set", "time", "flag", "code", "day"]].to_dict("list")
+    return rows[["x", "z", "d", "g", "exposure", "set", "size", "time", "flag", "code", "day"]].to_dict("list")
 
 
 if __name__ == "__main__":
