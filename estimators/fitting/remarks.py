@@ -79,6 +79,11 @@ def covariance_notes(
     if found.repaired:
         message = "The two-way covariance was not positive semi-definite; its negative eigenvalues were set to zero."
         yield note("covariance_repaired", message, plan.clusters)
+    elif sandwich.squares != 0 and not replicates and found.root.shape[1] < len(found.root):
+        message = (
+            "The covariance is singular: there are more parameters than clusters, or a dummy marks a single cluster"
+        )
+        yield note("singular_covariance", f"{message} or row. The error of such a dummy is far too small.")
     if found.exact_rows:
         message = f"{found.exact_rows} row(s) have leverage 1. They are fitted exactly and add nothing to {plan.kind}."
         yield note("leverage_one", message)
