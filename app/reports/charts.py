@@ -114,6 +114,9 @@ def _averages(reply: Reply, at_means: bool) -> Chart:
     def effect(row: Reply) -> str:
         return wording.effect_name(row) if "variable" in row else ""
 
+    def effect_of(row: Reply) -> str:
+        return effect(row) and f"Effect of {effect(row)}"
+
     def outcome(row: Reply) -> str:
         return _outcome(row, reply)
 
@@ -127,7 +130,7 @@ def _averages(reply: Reply, at_means: bool) -> Chart:
 
     has_cells = bool(cell(rows[0]))
     if along is not None:
-        series, panel = (cell, _joined(effect, outcome)) if has_cells else (outcome, effect)
+        series, panel = (cell, _joined(effect_of, outcome)) if has_cells else (outcome, effect_of)
         return _sized(chart(lambda row: float(wording.settings(row)[along]), series, panel))
     if has_cells and effect(rows[0]) and not differences and len(set(map(cell, rows))) <= MAX_SERIES:
         return _sized(chart(effect, cell, outcome))

@@ -138,10 +138,11 @@ def _numbers(points: Sequence[Point]) -> Any:
 
 
 def _draw_curves(axes: Axes, chart: Chart, points: Sequence[Point]) -> None:
-    for position, name in enumerate(chart.series):
+    series = chart.series
+    for position, name in enumerate(series):
         curve = sorted((point for point in points if point.series == name), key=lambda point: point.place)
         x, (estimate, low, high) = [float(point.place) for point in curve], _numbers(curve)
-        axes.fill_between(x, low, high, color=_COLOURS[position], alpha=0.16, linewidth=0)
+        axes.fill_between(x, low, high, color=_COLOURS[position], alpha=min(0.16, 0.5 / len(series)), linewidth=0)
         # Marks show where few points were computed, and a point between two nulls, which has no line.
         is_sparse = len(x) <= 12 or np.isnan(estimate).any()
         axes.plot(x, estimate, marker="o" if is_sparse else "", markersize=3.5, **_look(position, True))
@@ -177,5 +178,9 @@ def _draw_dots(axes: Axes, chart: Chart, points: Sequence[Point]) -> None:
 
 
 def _label(text: str, width: int, lines: int = 3) -> str:
-    """Wrapped and cut to size. Unescaped, text between dollar signs would be read as mathematics."""
-    return textwrap.fill(printable(text), width, max_lines=lines, placeholder="...").replace("$", r"\$")
+    """Wrapped, and cut in the middle, since it is often the end that tells two labels apart."""
+    half = width * lines // 2 - 4
+    text = printable(text)
+    text = text if len(text) <= 2 * half + 3 else f"{text[:half]}...{text[-half:]}"
+    # Text between bare dollar signs would be read as mathematics.
+    return textwrap.fill(text, width).replace("$", r"\$")

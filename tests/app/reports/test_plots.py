@@ -84,6 +84,12 @@ def test_callers_text_is_drawn_as_it_is(ask):
     assert ask("margins", request, "png").content.startswith(b"\x89PNG")
 
 
+def test_long_labels_keep_the_ends_that_tell_them_apart(ask):
+    data = {"y": list(range(9)), "g": [f"{'word ' * 40}{end}" for end in ("one", "two", "three")] * 3}
+    request = {"data": data, "model": {"type": "ols", "formula": "y ~ g"}}
+    assert {"two", "three"} <= set(" ".join(texts_of(ask("fit", request, "svg").text)).split())
+
+
 def test_a_null_effect_is_marked(ask):
     request = {"data": "sample:mroz", "model": {"type": "logit", "formula": "inlf ~ I(educ > 12) + age"}}
     assert {"educ", "n/a"} <= set(texts_of(ask("fit", request, "svg").text))
