@@ -4,7 +4,7 @@ BIN := .venv/bin
 CONSTRAINTS := $(wildcard constraints.txt)
 PIP_INSTALL := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(CONSTRAINTS)) --editable
 
-.PHONY: run test lint format schema soak constraints image-check
+.PHONY: bench coverage run test lint format schema soak constraints image-check
 
 run: .venv/.run
 	$(BIN)/fitwire serve $(ARGS)
@@ -28,6 +28,12 @@ schema: .venv/.run
 soak: .venv/.run
 	$(BIN)/python benchmarks/soak.py $(ARGS)
 
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+coverage: .venv/.run
+	$(BIN)/python benchmarks/coverage.py $(ARGS)
+
 constraints: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	scripts/pin-dependencies $(ARGS)
@@ -41,6 +47,10 @@ $(BIN)/python:
 .venv/.run: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
 	$(PIP_INSTALL) .
 	touch $@
+
+.venv/.bench: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	$(PIP_INSTALL) ".[bench]"
+	touch $@ .venv/.run
 
 .venv/.test: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
 	$(PIP_INSTALL) ".[test,dask]"

@@ -1,7 +1,6 @@
 """The headline comparisons. fitwire is always timed over HTTP; a peer runs in process unless it says otherwise."""
 
 import statistics
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,20 +9,11 @@ import orjson
 
 from benchmarks.speed import peers
 from benchmarks.speed.harness import Bench, answer_of, duration, heading, line, timed
-from benchmarks.speed.server import Server, encoded, running
+from benchmarks.speed.server import PEER_SERVICE, Server, encoded, running
 from benchmarks.speed.simulated import simulate
 
 ROWS = 1_000_000
 GOALS = {"ols": 3, "logit": 6, "probit": 5, "mlogit": 10, "ologit": 5, "oprobit": 5, "poisson": 5, "negbin": 5}
-PEER_SERVICE = [
-    sys.executable,
-    "-m",
-    "uvicorn",
-    "benchmarks.speed.peer_service:app",
-    "--workers",
-    "2",
-    "--no-access-log",
-]
 
 
 def run(bench: Bench) -> None:
