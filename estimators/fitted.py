@@ -100,6 +100,8 @@ class Fitted(Options):
     """The sum of each variable, by which the estimation data is recognised."""
     notes: list[Note]
     """Notes on the fit."""
+    held: list[str] = Field(default_factory=list)
+    """Variables that are constant within absorbed groups or choice sets."""
 
 
 def pack(estimates: Estimates) -> dict[str, Any]:
@@ -128,6 +130,7 @@ def pack(estimates: Estimates) -> dict[str, Any]:
         "sample": estimates.sample,
         "totals": estimates.totals,
         "notes": estimates.notes,
+        "held": list(estimates.held),
     }
 
 
@@ -191,6 +194,7 @@ def unpack(fitted: Fitted) -> Estimates:
         sample=fitted.sample,
         totals=fitted.totals,
         notes=fitted.notes,
+        held=fitted.held,
     )
 
 

@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from itertools import count
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
@@ -35,6 +37,8 @@ class Column:
     ordered: bool = False
     file_codes: Sequence[Level] | None = None
     """The code behind each level of a labelled Stata or SPSS column."""
+    as_written: "Column | None" = None
+    """The same cells as text, where text was read as numbers."""
 
     def missing(self) -> Bools:
         return np.isnan(self.values) if self.levels is None else self.values < 0
@@ -152,8 +156,10 @@ def from_levels(codes: Ints, levels: Sequence[Level], whole: Evidence | None = N
     own, cells = examine(codes, levels)
     shown = whole or own
     if shown.numbers > shown.strays and not shown.has_codes:
-        codes, merged = merge_levels(codes, cells)
-        return Column(codes, "mixed" if shown.strays else "number", merged)
+        positions, merged = merge_levels(codes, cells)
+        return Column(
+            positions, "mixed" if shown.strays else "number", merged, as_written=Column(codes, "text", levels)
+        )
     present = [None if isinstance(level, str) and not level.strip() else level for level in levels]
     codes, merged = merge_levels(codes, present)
     return Column(codes, "text" if merged or shown.strays or shown.numbers else "number", merged)
@@ -174,9 +180,9 @@ def from_cells(name: str, cells: Sequence[Any]) -> Column:
                 return Column(values, "boolean" if types == {bool} else "number")
     if not types <= {str, int, float} or float in types:
         cells = [_plain_cell(name, row, cell) for row, cell in enumerate(cells)]
-    positions = {cell: position for position, cell in enumerate(dict.fromkeys(cells))}
+    positions: defaultdict[Any, int] = defaultdict(count().__next__, {None: -1})  # Each new cell gets the next one.
     codes = np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
-    column = from_levels(*merge_levels(codes, list(positions)))
+    column = from_levels(codes, list(positions)[1:])
     return replace(column, kind="date") if types and all(issubclass(kind, date) for kind in types) else column
 
 

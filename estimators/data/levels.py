@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 
 from estimators.arrays import Level
 from estimators.data.column import level_text, parse_number
@@ -20,6 +21,10 @@ class LevelIndex:
         if position is None:
             position = self._exact.get(level_text(value))
         return self._loose.get(meaning(value), -1) if position is None else position
+
+    def find_exactly(self, values: Sequence[Level]) -> list[int]:
+        """Many at once, by their exact spellings only."""
+        return list(map(self._exact.get, values, repeat(-1)))
 
     @cached_property
     def _loose(self) -> dict[Level, int]:

@@ -28,6 +28,7 @@ _MAGNIFIED = 1e3
 """The solver takes entries below 1e-9 for zero, and those beside a code like 999999999 are that small."""
 _SOLVER = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10, "presolve": False}
 _ROUNDS = 300
+_FEW_VARIABLES = 30
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,24 @@ class Separation:
         self._conditions = _Conditions(objective, np.array(scale))
         self._total = rows.total(self._conditions.total, objective.problem.width)
         self._known = np.empty((0, len(self._total)))
-        self.variables = [name for name, terms in design.terms_of.items() if terms]
+
+    def suspects(self, step: Floats | None) -> list[str]:
+        """Variables that together separate the outcome, or none.
+
+        Linear programs in hundreds of variables are slow, so those that Newton's last `step` moved most go first.
+        """
+        basis, terms = self._objective.basis, self._objective.problem.design.terms_of
+        names, count = [name for name in terms if terms[name]], len(terms)
+        if len(names) > _FEW_VARIABLES and step is not None:
+            slopes = step[: self._objective.family.equations * len(basis.kept)].reshape(-1, len(basis.kept))
+            moves = np.abs(slopes if basis.rotation is None else slopes @ basis.rotation).max(axis=0) * basis.spread
+            names.sort(key=lambda name: -max(moves[term.columns].max(initial=0) for term in terms[name]))
+            count = 2
+        while not self.separates(names[:count]):
+            if count >= len(names):
+                return []
+            count += count // 2
+        return names[:count]
 
     def separates(self, variables: Collection[str]) -> bool:
         """Whether the terms made only of these variables separate the outcome."""
@@ -104,18 +122,19 @@ class Separation:
             self._known = np.concatenate([self._known, new[firsts[:wanted]]])
         return False
 
-    def culprits(self) -> list[str]:
-        """Variables that suffice to separate, with none to spare. Later ones are tried for removal first."""
-        needed, chunk = list(self.variables), len(self.variables)
-        if len(needed) <= 30 and (alone := next((name for name in needed if self.separates([name])), None)):
-            return [alone]
+    def culprits(self, suspects: list[str]) -> list[str]:
+        """Those that suffice to separate, with none to spare. Later ones are tried for removal first."""
+        needed, chunk = suspects, len(suspects)
+        for name in suspects if len(suspects) <= _FEW_VARIABLES else ():
+            if self.separates([name]):
+                return [name]
         while chunk > 1:
             chunk = (chunk + 1) // 2
             for end in range(len(needed), 0, -chunk):
                 rest = needed[: max(end - chunk, 0)] + needed[end:]
                 if rest and self.separates(rest):
                     needed = rest
-        return needed
+        return [name for name in self._objective.problem.design.terms_of if name in needed]
 
     def _parameters_of(self, variables: set[str]) -> Bools:
         design, family = self._objective.problem.design, self._objective.family

@@ -2,21 +2,23 @@
 
 import numpy as np
 
+from estimators.arrays import Floats
 from estimators.engine.frame import Frame, combined
 from estimators.engine.rows import Rows
 from estimators.errors import FitwireError, listed, quoted
 from estimators.fitting.objective import Objective
 from estimators.fitting.problem import Problem
 from estimators.fitting.separation import Separation
+from estimators.formula.syntax import names_in
 
 _SHOWN = 4
 
 
-def refuse_separation(objective: Objective, rows: Rows) -> None:
+def refuse_separation(objective: Objective, rows: Rows, step: Floats | None = None) -> None:
     separation = Separation(objective, rows)
-    if not separation.separates(separation.variables):
+    if not (suspects := separation.suspects(step)):
         return
-    problem, names = objective.problem, separation.culprits()
+    problem, names = objective.problem, separation.culprits(suspects)
     cells = _empty_cells(problem, names, rows) if problem.model.type != "clogit" else []
     who = f"{listed(names)} predicts" if len(names) == 1 else f"A combination of {listed(names)} predicts"
     detail = f"{who} {quoted(problem.outcome.label)} perfectly on some rows, so an estimate would be infinite."
@@ -24,16 +26,18 @@ def refuse_separation(objective: Objective, rows: Rows) -> None:
         detail += " " + "; ".join(cells[:_SHOWN]) + ("; and more." if len(cells) > _SHOWN else ".")
     ways = ["remove the variable" if len(names) == 1 else "remove one of the variables"]
     if cells:
-        ways = ["merge levels by giving them one label in `categories`", "leave those rows out with `where`", *ways]
-    if problem.model.type in ("logit", "mlogit", "probit"):
+        ways.insert(0, "leave those rows out with `where`")
+        if any(len(problem.design.variables[name].levels) > 2 for name in [*names, *names_in(problem.outcome.node)]):
+            ways.insert(0, "merge levels by giving them one label in `categories`")
+    sampled = problem.model.weights and problem.model.weights.kind == "sampling"
+    if problem.model.type in ("logit", "mlogit", "probit") and not sampled:
         ways.insert(0, f"use {'a `logit` with ' if problem.model.type == 'probit' else ''}`method: firth`")
     raise FitwireError("separation", f"{detail} Ways out: {'; or '.join(ways)}.", names)
 
 
-def refuse_separation_briefly(objective: Objective, rows: Rows) -> None:
+def refuse_separation_briefly(objective: Objective, rows: Rows, step: Floats | None = None) -> None:
     """For bootstrap replicates, where only the fact matters."""
-    separation = Separation(objective, rows)
-    if separation.separates(separation.variables):
+    if Separation(objective, rows).suspects(step):
         raise FitwireError("separation", "The outcome is separated.")
 
 

@@ -1,6 +1,7 @@
 """The value of an expression on columns. Truth is 1 or 0, and NaN where it is unknown, as in SQL."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any
@@ -35,6 +36,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 _ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _TEXTUAL = ("text", "category")
+_SORTS_BADLY = re.compile(r"[0-9]{1,3}[-/. ]")
+"""A date with the day or month first, or a range such as 5-9."""
 
 
 def evaluate(node: Node, lookup: Lookup) -> Floats:
@@ -179,6 +182,11 @@ def _comparable(name: str, column: Column, value: Level) -> tuple[Any, Any]:
         if column.ordered and position >= 0:
             return column.values, position
         if column.kind in _TEXTUAL and not column.ordered and math.isnan(level_number(value)):
+            misleading = (text for text in map(str, [value, *column.levels]) if _SORTS_BADLY.match(text))
+            if value[:1].isdigit() and (example := next(misleading, None)):
+                detail = f"Column {quoted(name)} is text, and alphabetical order is wrong for {quoted(example)}."
+                way_out = 'Write dates like "2020-01-31", or list the values with `in [...]`.'
+                raise FitwireError("not_numeric", f"{detail} {way_out}", [name])
             signs = [(str(level) > value) - (str(level) < value) for level in column.levels]
             return np.array([*signs, 0])[column.values], 0
     number = days_since_1970(value) if column.kind == "date" else level_number(value)

@@ -71,6 +71,8 @@ class Parser:
             self.fail(problem)
 
     def finish(self) -> None:
+        if self.next.kind == "word" and str(self.next.value).lower() in KEYWORDS:
+            self.fail(f"write {quoted(self.next.value)} in lower case.")
         self.expect("end", "an operator or the end was expected. Put `backticks` around a name with spaces or signs.")
 
     def whole_expression(self) -> Node:
@@ -165,6 +167,8 @@ class Parser:
                 yield self._token(str(match.lastgroup), match[str(match.lastgroup)], position)
             elif self.text[position] in "`'\"":
                 self.fail("this quote is not closed.", position)
+            elif self.text.startswith("%in%", position):
+                self.fail("for %in% write `x in [1, 2]`, or a:b to nest one term in another.", position)
             else:
                 self.fail(f"{quoted(self.text[position])} has no meaning. Put `backticks` around odd names.", position)
             position = match.end()

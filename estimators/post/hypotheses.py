@@ -179,7 +179,7 @@ def _term_positions(estimates: Estimates, text: str) -> list[int]:
 
 def _independent(values: Floats, jacobian: Floats) -> Sequence[int]:
     """The restrictions that do not follow from earlier ones. One that contradicts them is refused."""
-    lengths = norms(jacobian)
+    lengths = np.abs(jacobian).max(axis=1)
     directions, along, kept = np.empty((0, jacobian.shape[1])), np.empty(0), []
     for i, (row, value) in enumerate(zip(jacobian / lengths[:, None], values / lengths, strict=True)):
         current().checkpoint()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators.arrays import Bools, Floats
+from estimators.arrays import Bools, Floats, Ints
 from estimators.data.column import Column
 from estimators.data.table import Data, Table, require_columns
 from estimators.engine.frame import Frame
@@ -41,7 +41,7 @@ def read_rows(
     for name in design.terms_of:
         variable, column = design.variables[name], table.column(name)
         if variable.kind == "category":
-            values[name] = codes = variable.encode(column)
+            values[name] = codes = _positions(variable, column)
             complete &= codes >= 0
             if usable is None and (codes == UNKNOWN).any():
                 row, (cells, levels) = int((codes == UNKNOWN).argmax()), column.coded()
@@ -64,6 +64,15 @@ def read_rows(
     if frame.sets is not None and frame.size:  # A row without rivals has no choice to make.
         frame = frame.take(np.flatnonzero(np.bincount(frame.sets)[frame.sets] > 1))
     return frame, keys
+
+
+def _positions(variable: Variable, column: Column) -> Ints:
+    """A batch of text may hold only levels that look like numbers, and "1.10" must not then become "1.1"."""
+    positions = variable.encode(column)
+    if column.as_written is None:
+        return positions
+    written = variable.encode(column.as_written)
+    return np.where(written >= 0, written, positions)
 
 
 def _numbers(variable: Variable, column: Column) -> Floats:

@@ -71,6 +71,8 @@ class Variable:
         codes, levels = column.coded()
         if not self.aliases and levels == self.levels:
             return codes
+        if not self.aliases and -1 not in (positions := self._by_level.find_exactly(levels)):
+            return np.array([*positions, MISSING])[codes]
         positions = [self.find(level, raw=True) for level in levels]
         for i, code in enumerate(column.file_codes or ()):
             positions[i] = self.find(code, raw=True) if positions[i] == UNKNOWN else positions[i]

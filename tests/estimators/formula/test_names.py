@@ -50,7 +50,7 @@ def as_outcome(name):
 def as_key(name):
     data = OUTCOMES | {name: np.arange(60) // 3, "x": NUMBER}
     absorbed = fit(data, f"y ~ x | {ticked(name)}", cluster=[name])
-    chosen = fit(data | {"c": np.arange(60) % 3 == 0}, "c ~ x", "clogit", group=name, vcov="robust")
+    chosen = fit(data | {"c": np.arange(60) % 3 == 0, "s": data[name]}, "c ~ x", "clogit", group="s", cluster=[name])
     return numbers([*absorbed["effects"], *chosen["effects"]])
 
 

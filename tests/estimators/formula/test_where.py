@@ -32,6 +32,8 @@ FRAME = pd.DataFrame(
         "id": [2**60, 2**60 + 1, 2**60 + 2, 5],
         "parent": [2**60 + 1] * 4,
         "zip": ["01234", "1234", "02000", None],
+        "iso": ["2020-09-01", "2020-10-01", "2021-02-01", None],
+        "written": ["1/9/2020", "1/10/2020", "1/2/2021", None],
         "flag": [True, False, True, None],
     }
 )
@@ -79,6 +81,7 @@ def test_filters_agree_with_sqlite(where, as_symbols):
         (f"id == {2**60 + 1}", [1]),
         ("id != parent", [0, 2, 3]),
         ('zip == "01234"', [0]),
+        ('iso > "2020-09-15"', [1, 2]),
         ("flag", [0, 2]),
         ("!flag", [1]),
         ('flag == "TRUE"', [0, 2]),
@@ -109,6 +112,9 @@ def test_a_value_that_matches_nothing_earns_a_note(where):
         ("before == mid_or_so", "unknown_column", "Put quotes around text"),
         ("size == 9 or 10", "invalid_formula", "character 14"),
         ("size in (9, 10)", "invalid_formula", "square brackets"),
+        ("size %in% c(9, 10)", "invalid_formula", "x in [1, 2]"),
+        ("flag AND size > 2", "invalid_formula", "lower case"),
+        ("written > '2020-09-15'", "not_numeric", "alphabetical order is wrong for '1/9/2020'"),
         ("before == 'none'", "too_few_rows", "No row holds 'none'"),
     ],
 )

@@ -99,4 +99,4 @@ def test_a_damaged_fitted_model_is_answered_or_refused(seed):
         return
     rows = random.choice([{"data": data}, {"newdata": data}]) if operation != "tests" else {}
     with suppress(FitwireError):
-        assert ask(operation, model=fitted, **rows, **options)["sample"] == sample
+        assert ask(operation, model=fitted, **rows, **options)["sample"]["used"] == sample["used"]

@@ -120,6 +120,17 @@ def test_a_combination_is_named_without_the_bystanders(overlapping):
     assert refusal("separation", fit, overlapping, "y ~ g + x + d + z", "probit").names == ["x", "z"]
 
 
+def test_the_culprits_are_found_among_many_regressors():
+    data = {f"x{i}": values for i, values in enumerate(np.random.default_rng(3).normal(size=(60, 1000)))}
+    assert refusal("separation", fit, data | {"y": data["x7"] > data["x41"]}, "y ~ .", "logit").names == ["x7", "x41"]
+
+
+def test_only_ways_out_that_apply_are_offered(overlapping):
+    data = overlapping | {"y": overlapping["y"] * overlapping["d"]}
+    detail = refusal("separation", fit, data, "y ~ d", "logit", weights={"column": "m", "kind": "sampling"}).detail
+    assert detail.endswith("Ways out: leave those rows out with `where`; or remove the variable.")
+
+
 def test_firth_on_an_empty_cell_adds_a_half_to_every_count():
     data = {"d": [0] * 8 + [1] * 5, "y": [0] * 5 + [1] * 8}
     slope = coefficients(fit(data, "y ~ d", "logit", method="firth"))["d"]

@@ -10,6 +10,8 @@ from tests.estimators.hard.asking import ask, fit, notes, refusal
 Y = [9, 21, 29, 11, 19, 31]
 COLUMNS = {
     "zip": ["01234", "10001", "1234"],
+    "version": ["01", "1.1", "1.10"],
+    "country": ["01", "44", "NA"],
     "code": [1, 2, 3],
     "region": ["EU", "NA", "SA"],
     "day": [date(2020, 1, day) for day in (1, 2, 3)],
@@ -34,6 +36,8 @@ def predict(name, cells, term=None):
         ("zip", ["10001", "1234"], [20, 30]),
         ("zip", ["01234"], [10]),
         ("code", [3, "2", "low", None], [30, 20, 10, np.nan]),
+        ("version", ["1.10", "1.1"], [30, 20]),
+        ("country", ["44", "NA", ""], [20, 30, np.nan]),
         ("code", ["NA"], [np.nan]),
         ("region", ["NA", ""], [20, np.nan]),
         ("day", ["2020-01-04", "2020-01-01T12:00:00", None], [40, 15, np.nan]),
