@@ -19,7 +19,8 @@ import pandas as pd
 import psutil
 
 FITWIRE = str(Path(sys.executable).with_name("fitwire"))
-PEER_SERVICE = [sys.executable, *["-m", "uvicorn", "benchmarks.speed.peer_service:app", "--workers", "2", "--no-access-log"]]
+_PEER_APP = "benchmarks.speed.peer_service:app"
+PEER_SERVICE = [sys.executable, "-m", "uvicorn", _PEER_APP, "--workers", "2", "--no-access-log"]
 
 
 def encoded(**request: Any) -> bytes:
