@@ -30,7 +30,7 @@ def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Datas
             description.range = _cells(ends) if array.null_count < len(array) else None
             first_rows = from_arrow(field, array.slice(0, PREVIEW_ROWS))
         else:
-            column = from_arrow(field, array)
+            column = _column(field, array)
             description = _describe_column(field.name, column)
             first_rows = column.take(slice(PREVIEW_ROWS))
             if column.kind == "mixed":
@@ -42,12 +42,37 @@ def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Datas
     return Dataset(id=identifier, name=name, rows=table.num_rows, columns=columns, notes=notes, preview=preview)
 
 
+def _column(field: Any, array: Any) -> Column:
+    """The column, or one with the same description.
+
+    Numbers with stray text are stored as text, which is slow to read where most values are distinct. The smallest
+    number can stand in for all but the largest and those of the preview.
+    """
+    if field.type != pa.dictionary(pa.int32(), pa.string()) or field.metadata:
+        return from_arrow(field, array)
+    array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    values = array.dictionary
+    is_number = pc.match_substring_regex(values, r"^-?(0|[1-9]\d{0,14})(\.\d{1,30})?$")
+    if is_number.true_count > 1000:
+        numbers = pc.if_else(is_number, values, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        smallest, is_kept = np.nanargmin(numbers), np.isnan(numbers)
+        is_kept[[smallest, np.nanargmax(numbers), *array.indices[:PREVIEW_ROWS].drop_null().to_pylist()]] = True
+        places = is_kept.cumsum() - 1
+        moves = pa.array(np.where(is_kept, places, places[smallest]))
+        abridged = from_arrow(field, pa.DictionaryArray.from_arrays(moves.take(array.indices), values.filter(is_kept)))
+        if abridged.kind == "mixed":
+            return abridged
+    return from_arrow(field, array)
+
+
 def _describe_column(name: str, column: Column) -> ColumnDescription:
-    description = ColumnDescription(name=name, type=column.kind, missing=int(column.missing().sum()))
+    description = ColumnDescription(name=name, type=column.kind, missing=int(np.count_nonzero(column.missing())))
     if column.kind == "number" and column.levels is None:
-        finite = column.values[np.isfinite(column.values)]
-        if len(finite):
-            description.range = [plain_number(float(finite.min())), plain_number(float(finite.max()))]
+        low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+        if np.isinf(low) or np.isinf(high):
+            finite = np.where(np.isinf(column.values), np.nan, column.values)
+            low, high = np.fmin.reduce(finite), np.fmax.reduce(finite)
+        description.range = None if np.isnan(low) else [plain_number(float(low)), plain_number(float(high))]
         return description
     codes, levels = column.coded()
     present: list[Any] = [levels[i] for i in np.flatnonzero(np.bincount(codes + 1)[1:]).tolist()]
@@ -62,6 +87,8 @@ def _describe_column(name: str, column: Column) -> ColumnDescription:
 
 
 def _cells(column: Column) -> list[Level | None]:
+    if column.kind == "number" and column.levels is None:
+        return [None if math.isnan(cell) else _shown(plain_number(cell)) for cell in column.values.tolist()]
     codes, levels = column.coded()
     return [None if code < 0 else _shown(levels[code]) for code in codes]
 

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from app.datasets.readers.dates import read_dates
 from app.datasets.readers.layout import TOTAL, Row
-from app.datasets.readers.numbers import Mark, plain_numbers, written_numbers
+from app.datasets.readers.numbers import written_numbers
+from app.datasets.readers.plain_numbers import Mark, plain_numbers
 from app.datasets.readers.reading import Reading, in_threads
 from app.datasets.readers.text_column import TextColumn, any_true
 
@@ -34,6 +35,7 @@ def typed_table(
     used = [i for i, name in enumerate(header) if name or not _is_blank(cells[i])]
     names = dict(zip(used, reading.column_names(header[i] for i in used), strict=True))
     columns = {name: cells[i] for i, name in names.items()}
+    rows = len(cells[0])
     cells.clear()
     textual = [name for name, column in columns.items() if column.type == pa.string()]
     has_bare_na = {name for name in textual if columns[name].null_count}
@@ -48,7 +50,8 @@ def typed_table(
         marks.add(mark)
         return None
 
-    texts = {name: text for name, text in zip(textual, in_threads(numbers_or_text, textual), strict=True) if text}
+    unread = in_threads(numbers_or_text, textual, rows)
+    texts = {name: text for name, text in zip(textual, unread, strict=True) if text}
     written = {name: found for name in texts if (found := written_numbers(texts[name]))}
     marks.update(numbers.mark for numbers in written.values())
     for name, numbers in written.items():
@@ -60,7 +63,7 @@ def typed_table(
     na_is_missing = text_is_quoted or bool(has_bare_na - set(texts))
     for name, text in texts.items():
         _note_oddities(name, text, reading)
-        columns[name] = _settle_na(name, text, na_is_missing, reading).array()
+        columns[name] = _settle_na(name, text, na_is_missing, reading).encoded()
     _note_unlabelled_total(columns, reading)
     return pa.table(columns)
 
@@ -117,12 +120,15 @@ def _note_oddities(name: str, text: TextColumn, reading: Reading) -> None:
 
 def _note_unlabelled_total(columns: dict[str, Any], reading: Reading) -> None:
     def ends_in_sum(numbers: Any) -> bool:
-        last, above = numbers[-1].as_py(), numbers.slice(0, len(numbers) - 1)
-        return bool(last and np.isclose(last, pc.sum(above).as_py() or 0) and last > pc.max(above).as_py())
+        last, above = numbers[-1], numbers[:-1]
+        if not last or not last > np.fmax.reduce(above):
+            return False
+        with np.errstate(all="ignore"):
+            return bool(np.isclose(last, np.nansum(above)))
 
-    numeric = [name for name, column in columns.items() if column.type == pa.float64() and len(column) > 3]
-    ending = [name for name in numeric if columns[name][-1].is_valid]
-    sums = [name for name in ending if ends_in_sum(columns[name])]
+    numeric = {name: np.asarray(cells) for name, cells in columns.items() if cells.type == pa.float64()}
+    ending = [name for name, numbers in numeric.items() if len(numbers) > 3 and not np.isnan(numbers[-1])]
+    sums = [name for name in ending if ends_in_sum(numeric[name])]
     if 2 * len(sums) > len(ending):
         message = "the last row is the sum of those above it. If it is a total, set `footer_rows` to leave it out."
         reading.note("possible_total", message, *sums)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -40,7 +41,8 @@ def read_delimited(reading: Reading) -> Any:
     # Excel writes and obeys a first line like `sep=;`. It counts as a blank row.
     declared = re.fullmatch(r'"?sep=([\t -!#-~])"?\W*', lines[0]) if lines else None
     delimiter = reading.options.delimiter or (declared[1] if declared else _find_delimiter(lines))
-    if _rows(lines, delimiter) != _rows(lines, delimiter, skip_spaces=False):
+    spaced = any(line.startswith(" ") or f"{delimiter} " in line or delimiter == " " for line in lines)
+    if spaced and _rows(lines, delimiter) != _rows(lines, delimiter, skip_spaces=False):
         _drop_leading_spaces(reading, delimiter)
         lines = _head_lines(reading)
     head, line_ends = _rows(["\n", *lines[1:]] if declared else lines, delimiter)
@@ -75,11 +77,12 @@ def _rows(lines: Sequence[str], delimiter: str, *, skip_spaces: bool = True) -> 
     if delimiter == " " and skip_spaces:
         lines = [line.strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=skip_spaces)
-    rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+    rows = [(list(map(str.strip, row)), reader.line_num) for row in reader]
     return [row for row, _ in rows], [line for _, line in rows]
 
 
 def _find_delimiter(lines: Sequence[str]) -> str:
+    @cache
     def widths(delimiter: str) -> list[int]:
         try:
             return [len(row) for row in _rows(lines, delimiter)[0] if any(row)]
@@ -88,7 +91,7 @@ def _find_delimiter(lines: Sequence[str]) -> str:
 
     def agreement(delimiter: str) -> float:
         """The share of rows that it splits into the same number of cells."""
-        found = widths(delimiter)
+        found = widths(delimiter) if any(delimiter in line for line in lines) else []
         return max(Counter(width for width in found if width > 1).values(), default=0) / max(len(found), 1)
 
     best = max(_DELIMITERS, key=agreement)
@@ -142,12 +145,14 @@ def _data_rows(reading: Reading, body: Body) -> list[Any]:
         table = _split(reading, body, _BARE_NA, pad=False)
     except pa.ArrowInvalid:
         table, is_short = _split_ragged(reading, body)
-    if body.has_quotes and any(pc.any(pc.match_substring(cells, "\n")).as_py() for cells in table.columns):
+    if body.has_quotes and any(map(_has_line_break, table.columns)):
         _check_lines(reading, body)  # Arrow lets a quote that is never closed swallow the rows after it.
     filled = _filled_rows(table)
     last_rows = filled[-TAIL_ROWS:]
-    end = table.slice(last_rows[0]).take(last_rows - last_rows[0]) if len(filled) else table.slice(0, 0)
-    tail = [["NA" if cell is None else cell.strip() for cell in row.values()] for row in end.to_pylist()]
+    end = table.slice(last_rows[0] if len(filled) else table.num_rows)
+    end = end if end.num_rows == len(last_rows) else end.take(last_rows - last_rows[0])
+    rows = zip(*(cells.to_pylist() for cells in end.columns), strict=True)
+    tail = [["NA" if cell is None else cell.strip() for cell in row] for row in rows]
     kept = filled[: len(filled) - footer_size(tail, len(filled), reading)]
     if not len(kept):
         raise no_rows()
@@ -159,6 +164,10 @@ def _data_rows(reading: Reading, body: Body) -> list[Any]:
     mask = np.zeros(table.num_rows, dtype=bool)
     mask[kept] = True
     return list(table.filter(mask).columns)
+
+
+def _has_line_break(cells: Any) -> bool:
+    return any(b"\n" in chunk.buffers()[2].to_pybytes() for chunk in cells.chunks)
 
 
 def _split(reading: Reading, body: Body, null_texts: list[str], *, pad: bool) -> Any:

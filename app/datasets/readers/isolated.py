@@ -1,13 +1,14 @@
 """Running a reader in a process of its own.
 
 Some libraries hold the interpreter lock for as long as they read, and some abort or exhaust memory on a damaged
-file. In a child process neither harms the server.
+file. In a child process neither harms the server. Each child is forked from a process that has imported the readers
+and never opens a file, so it starts at once and inherits nothing from an earlier upload.
 """
 
 import gc
+import multiprocessing
 import os
 import pickle
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,12 @@ Reader = Callable[[Reading], Any]
 LONGEST_READ = 900
 """Seconds."""
 
+if sys.platform == "win32":
+    _CHILDREN = multiprocessing.get_context("spawn")
+else:
+    _CHILDREN = multiprocessing.get_context("forkserver")
+    _CHILDREN.set_forkserver_preload([__name__, "app.cli", "pandas", "pyreadstat", "python_calamine"])
+
 
 def isolated(read: Reader, from_size: int = 0) -> Reader:
     """`read`, run in a child process for files of at least `from_size` bytes."""
@@ -27,15 +34,14 @@ def isolated(read: Reader, from_size: int = 0) -> Reader:
     def read_in_child(reading: Reading) -> Any:
         if reading.path.stat().st_size < from_size:
             return read(reading)
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve_parent; serve_parent()"]
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-        try:
-            child = subprocess.run(
-                command, input=pickle.dumps((read, reading)), env=environment, capture_output=True, timeout=LONGEST_READ
-            )
-        except subprocess.TimeoutExpired:
-            raise FitwireError("timeout", f"Reading took over {LONGEST_READ} s. Save the file as Parquet.") from None
-        if child.returncode:
+        os.environ["PYTHONSAFEPATH"] = "1"  # Or else the fork server would import from the working directory.
+        child = _CHILDREN.Process(target=_read_for_parent, args=(read, reading), daemon=True)
+        child.start()
+        child.join(LONGEST_READ)
+        if child.exitcode is None:
+            child.kill()
+            raise FitwireError("timeout", f"Reading took over {LONGEST_READ} s. Save the file as Parquet.")
+        if child.exitcode:
             raise RuntimeError("the reader crashed or ran out of memory")
         with (reading.scratch / "outcome").open("rb") as file:
             outcome, reading.findings = pickle.load(file)
@@ -46,9 +52,9 @@ def isolated(read: Reader, from_size: int = 0) -> Reader:
     return read_in_child
 
 
-def serve_parent() -> None:
+def _read_for_parent(read: Reader, reading: Reading) -> None:
     gc.disable()  # Parsers make millions of objects and no cycles.
-    read, reading = pickle.load(sys.stdin.buffer)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # A library's last words may quote the file, and stay out of the log.
     if sys.platform == "linux":
         import resource
 

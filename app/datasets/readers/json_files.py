@@ -32,7 +32,7 @@ def read_json(reading: Reading) -> Any:
         rows += size
     columns = dict(zip(reading.column_names(chunks), map(_joined, chunks.values()), strict=True))
     texts = {name: TextColumn.of(cells, trim=False) for name, cells in columns.items() if cells.type == pa.string()}
-    return pa.table(columns | {name: text.array() for name, text in texts.items()} | read_dates(texts, reading))
+    return pa.table(columns | {name: text.encoded() for name, text in texts.items()} | read_dates(texts, reading))
 
 
 def _array(cells: list[Any]) -> Any:

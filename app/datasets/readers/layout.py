@@ -84,6 +84,8 @@ def _starts_a_table(row: Row, above: Sequence[Row], below: Sequence[Row]) -> boo
 
 def _require_names(head: Sequence[Row], position: int) -> None:
     row = head[position]
+    if not any(map(is_value, row)):
+        return
     above_numbers = [row[i] for i in _number_columns(head[position + 1 :] or [row]) if i < len(row) and row[i]]
     if not any(map(is_value, above_numbers)) or any(map(is_text, above_numbers)):
         return

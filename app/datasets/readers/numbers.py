@@ -1,22 +1,18 @@
 """Numbers as people write them: decimal commas, thousands marks, currencies, percentages and accountants' minuses."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.datasets.readers.plain_numbers import Mark, converted, note_comma
 from app.datasets.readers.reading import Reading
-from app.datasets.readers.text_column import TextColumn, any_true, blank_out, without_missing_marks
-from estimators.data.column import CODE, LARGEST_EXACT
+from app.datasets.readers.text_column import TextColumn, any_true, blank_out
+from estimators.data.column import CODE
 from estimators.errors import FitwireError, quoted
 
-Mark = Literal[".", ","]
-"""A decimal mark."""
-
-_PROBE = 500
-"""Cells to try before a whole column: Arrow is slow to reject one that is all text."""
 _EXPONENT = r"([eE][-+]?\d+)?"
 _FITS: dict[Mark, str] = {
     ".": rf"^(\d*|[1-9]\d{{0,2}}([,' ]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})(\.\d+)?{_EXPONENT}$",
@@ -29,60 +25,6 @@ _PARTS = (
     rf"(?P<inner_end>\)?) *(?P<suffix>{_UNIT})?(?P<end>[-)]?)$"
 )
 _CODE = f"^{CODE.pattern}$"
-_TIDYING: list[Callable[[Any], Any]] = [
-    lambda cells: cells,
-    lambda cells: blank_out(cells, pc.equal(pc.binary_length(cells), 0)),
-    lambda cells: without_missing_marks(pc.ascii_trim_whitespace(cells)),
-]
-"""What may have to be done before text converts to floats, cheapest first."""
-
-
-def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | None] | None:
-    """A column of bare numbers, converted, and the decimal mark it shows; None if it needs a closer look."""
-    head = TextColumn.of(cells.slice(0, _PROBE))
-    shown = _shown_mark(head, pc.utf8_ltrim(head.values, "+-"))
-    mark = reading.options.decimal or shown
-    if mark != "." and _contains(cells, "."):
-        return None
-    if reading.options.missing_texts:
-        cells = blank_out(cells, pc.is_in(cells, pa.array(reading.options.missing_texts)))
-    if mark == ",":
-        cells = pc.replace_substring(cells, ",", ".")
-    numbers = _converted(cells)
-    if numbers is None:
-        return None
-    if shown == ",":
-        _note_comma(name, reading)
-    return numbers, shown
-
-
-def _converted(texts: Any) -> Any:
-    """None unless every cell is a number or missing, with no leading zeros. Integers too long for floats stay so."""
-    for tidy in _TIDYING:
-        try:
-            tidy(texts.slice(0, _PROBE)).cast(pa.float64())
-            tidied = tidy(texts)
-            # Chunk by chunk, so that the first failure ends it.
-            chunks = tidied.chunks if isinstance(tidied, pa.ChunkedArray) else [tidied]
-            numbers = pa.chunked_array([chunk.cast(pa.float64()) for chunk in chunks], pa.float64())
-        except pa.ArrowInvalid:
-            continue
-        zero_led = pc.and_(pc.starts_with(tidied, "0"), pc.greater(pc.binary_length(tidied), 1))
-        zero_led = pc.and_not(zero_led, pc.starts_with(tidied, "0."))
-        if any_true(zero_led) and any_true(pc.match_substring_regex(tidied.filter(zero_led), _CODE)):
-            return None
-        is_long = pc.greater_equal(pc.abs(numbers), float(LARGEST_EXACT))
-        if any_true(is_long) and any_true(pc.match_substring_regex(tidied.filter(is_long), r"^[-+]?\d+$")):
-            return _long_integers(tidied)
-        return numbers.combine_chunks()
-    return None
-
-
-def _long_integers(texts: Any) -> Any:
-    try:
-        return texts.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return None
 
 
 def _contains(cells: Any, text: str) -> bool:
@@ -98,10 +40,6 @@ def _shown_mark(text: TextColumn, digits: Any) -> Mark | None:
     point, comma = _fitting(digits, "."), _fitting(digits, ",")
     points, commas = text.count(pc.and_not(point, comma)), text.count(pc.and_not(comma, point))
     return None if points == commas == 0 else "." if points >= commas else ","
-
-
-def _note_comma(name: str, reading: Reading) -> None:
-    reading.note("decimal_comma", "the comma was read as the decimal mark. To change that, give `decimal`.", name)
 
 
 @dataclass(frozen=True)
@@ -121,7 +59,7 @@ class WrittenNumbers:
         digits = blank_out(self.digits, pc.invert(_fitting(self.digits, mark)))
         thousands = "," if mark == "." else "."
         if mark == "," and _contains(digits, ","):
-            _note_comma(name, reading)
+            note_comma(name, reading)
         if _contains(digits, thousands):
             message = f"{quoted(thousands)} was read as a thousands mark. To change that, give `decimal`."
             reading.note("thousands_mark", message, name)
@@ -132,8 +70,8 @@ class WrittenNumbers:
             reading.note("currency", f"the currency {quoted(self.unit)} was left off the numbers.", name)
         sign, scale = pc.if_else(self.is_negative, "-", ""), "e-2" if self.unit == "%" else ""
         values = pc.coalesce(pc.binary_join_element_wise(sign, digits, scale, ""), self.text.present())
-        numbers = _converted(values)
-        return replace(self.text, values=values).array() if numbers is None else self.text.cells(numbers)
+        numbers = converted(values, ".")
+        return replace(self.text, values=values).encoded() if numbers is None else self.text.cells(numbers)
 
     def _settle(self, name: str, file_marks: Collection[Mark | None], delimiter: str | None, reading: Reading) -> Mark:
         """The mark for a column that fits both."""

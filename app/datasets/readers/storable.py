@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from app.datasets.readers.python_cells import to_array
 from app.datasets.readers.reading import Reading, in_threads, no_rows
-from app.datasets.readers.text_column import TextColumn, any_true, without_missing_marks
+from app.datasets.readers.text_column import PROBE, TextColumn, any_true, without_missing_marks
 from estimators.data.arrow import CATEGORY_KEY, from_arrow
 from estimators.data.column import LARGEST_EXACT, NUMBER, Column, level_text, parse_number
 from estimators.errors import FitwireError
@@ -22,7 +22,7 @@ def storable(table: Any, reading: Reading) -> Any:
     if not table.num_rows:
         raise no_rows()
     reading.limits.check_shape(table.num_rows, table.num_columns)
-    fields, arrays = list(table.schema), list(table.columns)
+    fields, arrays, rows = list(table.schema), list(table.columns), table.num_rows
     del table  # Each column's old form is freed as soon as it has a new one.
 
     def convert(position: int) -> tuple[Any, Any] | None:
@@ -34,7 +34,7 @@ def storable(table: Any, reading: Reading) -> Any:
             reading.note("column_skipped", message, field.name)
             return None
 
-    kept = list(filter(None, in_threads(convert, range(len(fields)))))
+    kept = list(filter(None, in_threads(convert, range(len(fields)), rows)))
     if not kept:
         raise FitwireError("invalid_data", "No column holds plain numbers, text or dates. Flatten the table first.")
     return pa.table([array for _, array in kept], schema=pa.schema([field for field, _ in kept]))
@@ -74,9 +74,10 @@ def _text(name: str, array: Any, reading: Reading) -> Any:
         values = pa.array([value and unicodedata.normalize("NFC", value) for value in values.to_pylist()], pa.string())
     text = TextColumn(array.indices, values, None)
     array = text.without(pc.is_in(values, pa.array(["", *reading.options.missing_texts]))).array()
-    present = without_missing_marks(pc.utf8_trim_whitespace(array.dictionary))
-    if any_true(pc.invert(pc.match_substring_regex(present, f"^{NUMBER.pattern}$"))):
-        return array
+    for some in (array.dictionary.slice(0, PROBE), array.dictionary):
+        present = without_missing_marks(pc.utf8_trim_whitespace(some))
+        if any_true(pc.invert(pc.match_substring_regex(present, f"^{NUMBER.pattern}$"))):
+            return array
     # Text that may be all numbers is read now, to spare every fit that work.
     column = from_arrow(pa.field(name, array.type), array)
     return _numbers(name, column, reading) if column.kind == "number" else array

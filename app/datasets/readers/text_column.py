@@ -9,6 +9,9 @@ import pyarrow.compute as pc
 
 from estimators.data.column import MISSING_NUMBERS
 
+PROBE = 500
+"""Cells to try before a whole column: Arrow is slow to reject one that is all text."""
+
 
 def any_true(mask: Any) -> bool:
     return bool(pc.any(mask).as_py())
@@ -33,9 +36,7 @@ class TextColumn:
 
     @classmethod
     def of(cls, cells: Any, *, trim: bool = True) -> "TextColumn":
-        encoded = pc.dictionary_encode(cells)
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.combine_chunks()
+        encoded = pc.dictionary_encode(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
         values = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\0") if trim else encoded.dictionary
         return cls(encoded.indices, values, np.bincount(encoded.indices.drop_null().to_numpy(), minlength=len(values)))
 
@@ -61,6 +62,10 @@ class TextColumn:
     def cells(self, readings: Any) -> Any:
         """The column, given what each value was read as."""
         return readings.take(self.codes)
+
+    def encoded(self) -> Any:
+        """A dictionary array whose values may repeat or be null, until `storable` has seen it."""
+        return pa.DictionaryArray.from_arrays(self.codes, self.values)
 
     def array(self) -> Any:
         """A dictionary array whose values are distinct and present."""
