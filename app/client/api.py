@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from datetime import date
@@ -82,6 +83,7 @@ class Client:
         if api_key:
             http.headers["Authorization"] = f"Bearer {api_key}"
         self._connection = Connection(http, retries)
+        weakref.finalize(self._connection, http.close)  # Results share the connection, and may outlive this client.
         self._progress = progress
 
     def close(self) -> None:

@@ -14,6 +14,7 @@ from estimators.engine import chain
 from estimators.engine.frame import Frame
 from estimators.engine.rows import Rows
 from estimators.engine.sums import GroupSums
+from estimators.errors import FitwireError
 from estimators.fitting.problem import Sandwich, Scores
 
 Kind = Literal["classical", "robust", "hc0", "hc1", "hc2", "hc3", "cluster", "bootstrap"]
@@ -84,12 +85,18 @@ def covariance(plan: Plan, sandwich: Sandwich, rows: Rows) -> Covariance:
         variance = 1 if sandwich.squares is None else sandwich.squares / plan.residual_df(sandwich)
         return Covariance(root * np.sqrt(variance))
     middle, exact_rows = meat(plan, sandwich, rows)
+    if not np.isfinite(middle).all():
+        raise overflow()
     values, vectors = np.linalg.eigh(middle)
     # Where every cluster's score is zero by construction, even the largest eigenvalue is rounding error.
     classical = plan.mean_weight if sandwich.squares is None else sandwich.squares / plan.n
     size = max(np.abs(values).max(), 1e-3 * classical)
     positive, repaired = values > _NEGLIGIBLE * size, bool(values.min() < -1e-9 * size)
     return Covariance(root @ (vectors[:, positive] * np.sqrt(values[positive])), repaired, exact_rows)
+
+
+def overflow() -> FitwireError:
+    return FitwireError("non_finite", "The estimates overflow. Rescale very large or very small columns.")
 
 
 def meat(plan: Plan, sandwich: Sandwich, rows: Rows, *, corrected: bool = True) -> tuple[Floats, int]:

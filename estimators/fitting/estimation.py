@@ -16,7 +16,7 @@ from estimators.estimates import Estimates, active_variables
 from estimators.fitting import absorb
 from estimators.fitting.bootstrap import bootstrap, check_work
 from estimators.fitting.checks import require_one_choice
-from estimators.fitting.covariance import Covariance, Plan, covariance
+from estimators.fitting.covariance import Covariance, Plan, covariance, overflow
 from estimators.fitting.least_squares import LinearSolution, fit_least_squares
 from estimators.fitting.likelihood import fit_likelihood
 from estimators.fitting.problem import Problem, Solution
@@ -79,7 +79,7 @@ def estimate(
         found = covariance(plan, solution.sandwich, rows)
         root = solution.lifted(found.root)
     if not np.isfinite(root.sum() + solution.theta.sum()):
-        raise FitwireError("non_finite", "The estimates overflow. Rescale very large or very small columns.")
+        raise overflow()
 
     design, basis = regressors_only(problem.design, len(formula.regressors)), solution.basis
     active = active_variables(design, basis.kept)

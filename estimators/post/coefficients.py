@@ -7,6 +7,7 @@ import numpy as np
 from estimators.engine.linalg import norms
 from estimators.errors import listed
 from estimators.estimates import Estimates
+from estimators.fitting.covariance import overflow
 from estimators.inference import nullable
 from estimators.notes import note
 from estimators.replies import Coefficient, Note, Statistics
@@ -18,6 +19,8 @@ def coefficient_table(
     """Cutpoints and alpha are not coefficients; they go into `measures`."""
     parameters, reference = estimates.parameters, estimates.reference(conf_level)
     values, errors = parameters.values, norms(parameters.root)
+    if not np.isfinite(values.sum() + errors.sum()):
+        raise overflow()
     count = len(values) - len(parameters.constants)
     numbers = iter(reference.rows(values[:count], errors[:count]))
     rows: list[Any] = [

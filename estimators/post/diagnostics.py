@@ -64,7 +64,7 @@ def _breusch_pagan(fit: Estimation, solution: LinearSolution) -> Test | None:
     slopes = kept[int(design.layout.intercept) :]
 
     def kernel(block: Frame) -> Triangle:
-        squares = solution.sandwich.scores(block).first ** 2
+        squares = solution.sandwich.scores(block).first ** 2 / (solution.sandwich.squares or 1)
         stack = np.vstack(
             [np.ones(block.size), design.matrix(block)[slopes], squares if repeats else block.weighted(squares)]
         )

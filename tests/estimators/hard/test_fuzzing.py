@@ -6,7 +6,7 @@ from functools import cache
 from random import Random
 
 import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
@@ -56,6 +56,9 @@ def random_request(seed):
 
 @fuzzing(1000)
 @given(SEEDS)
+@example(11102)  # These three have columns near 1e140 or 1e-140.
+@example(12897)
+@example(17001)
 def test_any_request_is_answered_or_refused(seed):
     operation, request = random_request(seed)
     with suppress(FitwireError):
