@@ -1,5 +1,6 @@
 """Turning a text file into plain UTF-8."""
 
+import codecs
 import shutil
 
 from app.datasets.readers.reading import Reading
@@ -11,8 +12,9 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def recode(reading: Reading) -> None:
     encoding = reading.options.encoding or _detect(reading)
-    if encoding is None:
-        return
+    with reading.path.open("rb") as file:
+        if encoding is None or (encoding == "utf_8" and file.read(3) != codecs.BOM_UTF8):
+            return
     if encoding == "cp1252" and not reading.options.encoding:
         reading.note("encoding", "The text was read as Windows-1252. If letters look wrong, give `encoding`.")
     recoded = reading.scratch / "recoded"

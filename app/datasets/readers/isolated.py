@@ -13,6 +13,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import pyarrow as pa
+
 from app.datasets.readers.reading import Reading
 from estimators.errors import FitwireError
 
@@ -47,6 +49,8 @@ def isolated(read: Reader, from_size: int = 0) -> Reader:
             outcome, reading.findings = pickle.load(file)
         if isinstance(outcome, Exception):
             raise outcome
+        if outcome is None:
+            return pa.ipc.open_stream(pa.memory_map(str(reading.scratch / "table"))).read_all()
         return outcome
 
     return read_in_child
@@ -64,6 +68,10 @@ def _read_for_parent(read: Reader, reading: Reading) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (allowed, allowed))
     try:
         outcome = read(reading)
+        if isinstance(outcome, pa.Table):  # In Arrow's own format, the parent can map it instead of copying it.
+            with pa.ipc.new_stream(str(reading.scratch / "table"), outcome.schema) as writer:
+                writer.write_table(outcome)
+            outcome = None
     except (FitwireError, MemoryError, OSError, UnicodeError) as error:
         outcome = error
     except Exception as error:

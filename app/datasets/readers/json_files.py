@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import pyarrow as pa
@@ -83,7 +83,7 @@ def _record_batches(records: Iterable[Any], reading: Reading) -> Iterator[Batch]
             raise FitwireError("invalid_data", 'Not every row is an object. Write each like {"y": 1, "x": 2.5}.')
         keys = from_records(batch).names
         reading.limits.check_shape(len(batch), len(keys))
-        yield {key: [record.get(key) for record in batch] for key in keys}
+        yield {key: list(map(dict.get, batch, repeat(key))) for key in keys}
 
 
 def _document_batches(document: Any, reading: Reading) -> Iterable[Batch]:

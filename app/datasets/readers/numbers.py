@@ -61,6 +61,8 @@ class WrittenNumbers:
         if mark == "," and _contains(digits, ","):
             note_comma(name, reading)
         if _contains(digits, thousands):
+            if mark == ",":
+                self._refuse_decimal_points(name, digits)
             message = f"{quoted(thousands)} was read as a thousands mark. To change that, give `decimal`."
             reading.note("thousands_mark", message, name)
         digits = pc.replace_substring(pc.replace_substring_regex(digits, f"[{thousands}' ]", ""), ",", ".")
@@ -72,6 +74,17 @@ class WrittenNumbers:
         values = pc.coalesce(pc.binary_join_element_wise(sign, digits, scale, ""), self.text.present())
         numbers = converted(values, ".")
         return replace(self.text, values=values).encoded() if numbers is None else self.text.cells(numbers)
+
+    def _refuse_decimal_points(self, name: str, fitting: Any) -> None:
+        """A cell like 1.5 is a number even among decimal commas, and 7.125 beside it may then not be 7125."""
+        others = self.text.values.filter(pc.and_(fitting.is_null(), self.digits.is_valid()))
+        doubtful = self.text.values.filter(pc.and_(pc.match_substring(fitting, "."), _fitting(fitting, ".")))
+        if len(others) and len(doubtful):
+            detail = (
+                f"Column {quoted(name)} has a point for thousands in {quoted(doubtful[0].as_py())} but for decimals in "
+                f"{quoted(others[0].as_py())}. Write its numbers in one way."
+            )
+            raise FitwireError("invalid_data", detail, [name])
 
     def _settle(self, name: str, file_marks: Collection[Mark | None], delimiter: str | None, reading: Reading) -> Mark:
         """The mark for a column that fits both."""

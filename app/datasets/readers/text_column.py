@@ -36,7 +36,9 @@ class TextColumn:
 
     @classmethod
     def of(cls, cells: Any, *, trim: bool = True) -> "TextColumn":
-        encoded = pc.dictionary_encode(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+        encoded = pc.dictionary_encode(cells)
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.combine_chunks()
         values = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\0") if trim else encoded.dictionary
         return cls(encoded.indices, values, np.bincount(encoded.indices.drop_null().to_numpy(), minlength=len(values)))
 
