@@ -11,11 +11,13 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from app.datasets.readers.reading import Reading
+from app.datasets.settings import FileLimits
 from estimators.errors import FitwireError
 
 Reader = Callable[[Reading], Any]
@@ -37,7 +39,9 @@ def isolated(read: Reader, from_size: int = 0) -> Reader:
         if reading.path.stat().st_size < from_size:
             return read(reading)
         os.environ["PYTHONSAFEPATH"] = "1"  # Or else the fork server would import from the working directory.
-        child = _CHILDREN.Process(target=_read_for_parent, args=(read, reading), daemon=True)
+        # The limits may be the service's whole settings, which hold its keys and are slow to import.
+        limits = FileLimits.model_validate(dict(reading.limits))
+        child = _CHILDREN.Process(target=_read_for_parent, args=(read, replace(reading, limits=limits)), daemon=True)
         child.start()
         child.join(LONGEST_READ)
         if child.exitcode is None:

@@ -59,9 +59,9 @@ def converted(texts: Any, mark: Mark | None) -> Any:
             pieces = [_floats(tidy(chunk), mark) for chunk in chunks]
         except pa.ArrowInvalid:
             continue
-        numbers = np.concatenate([piece.to_numpy(zero_copy_only=False) for piece in pieces])
+        numbers = np.concatenate(pieces)
         # Only what reads as a whole number can be a code or an identifier.
-        is_whole = numbers == np.floor(numbers)
+        is_whole = np.concatenate([piece == np.floor(piece) for piece in pieces])
         if not is_whole.any():
             return pa.array(numbers)
         wholes = tidy(texts if is_whole.all() else texts.filter(is_whole))
@@ -79,12 +79,14 @@ def _floats(texts: Any, mark: Mark | None) -> Any:
         validity, offsets, letters = texts.buffers()
         respelled = pa.py_buffer(letters.to_pybytes().translate(_RESPELLING[mark]))
         texts = pa.Array.from_buffers(texts.type, len(texts), [validity, offsets, respelled], offset=texts.offset)
-    return texts.cast(pa.float64())
+    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def _has_codes(texts: Any) -> bool:
-    zero_led = pc.unique(texts.filter(pc.starts_with(texts, "0")))
-    return any(map(CODE.fullmatch, zero_led.to_pylist()))
+    is_longer = pc.not_equal(pc.binary_length(texts), pa.scalar(1, pa.int32()))
+    if not any_true(is_longer) or not any_true(zero_led := pc.and_(is_longer, pc.starts_with(texts, "0"))):
+        return False
+    return any(map(CODE.fullmatch, pc.unique(texts.filter(zero_led)).to_pylist()))
 
 
 def _long_integers(texts: Any) -> Any:
