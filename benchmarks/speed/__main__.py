@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from app import machine
-from benchmarks.speed import doors, scale, targets, wide
+from benchmarks.speed import doors, scale, targets, uploads, wide
 from benchmarks.speed.harness import Bench
 
-SECTIONS = {"targets": targets.run, "wide": wide.run, "doors": doors.run, "scale": scale.run}
+SECTIONS = {"targets": targets.run, "wide": wide.run, "doors": doors.run, "uploads": uploads.run, "scale": scale.run}
 
 
 def main() -> int:

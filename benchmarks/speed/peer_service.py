@@ -1,9 +1,13 @@
-"""statsmodels behind FastAPI, written as one would for speed: no formula, no validation of cells."""
+"""statsmodels and pandas behind FastAPI, written as one would for speed: no formula, no validation of cells."""
 
+import os
+import shutil
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from fastapi import FastAPI
+from fastapi import FastAPI, UploadFile
 from pydantic import BaseModel
 
 from benchmarks.speed.peers import statsmodels_fit
@@ -19,6 +23,24 @@ class Request(BaseModel):
 @app.get("/healthz")
 async def health() -> dict[str, str]:
     return {"status": "ok"}
+
+
+@app.post("/v1/datasets")
+def upload(file: UploadFile) -> dict[str, Any]:
+    """The file's name says which reader to use and with what options, so nothing has to be detected."""
+    from benchmarks.speed.uploads import CASES
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, str(file.filename))
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file.file, copy)
+        frame = CASES[int(path.name.partition(".")[0])].peer(str(path))
+        mixed = frame.select_dtypes("object", exclude="str").columns
+        with Path(folder, "stored").open("wb") as stored:
+            frame.astype(dict.fromkeys(mixed, "str")).to_feather(stored, compression="uncompressed")
+            os.fsync(stored.fileno())
+    numbers = frame.select_dtypes("number")
+    return {"missing": frame.isna().sum().tolist(), "low": numbers.min().tolist(), "high": numbers.max().tolist()}
 
 
 @app.post("/v1/fit")

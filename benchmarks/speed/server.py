@@ -51,8 +51,8 @@ class Server:
 
     def store(self, frame: pd.DataFrame) -> str:
         file = io.BytesIO()
-        frame.to_feather(file, compression="uncompressed")
-        return str(orjson.loads(self.upload("data.arrow", file.getvalue()))["id"])
+        frame.to_parquet(file, compression=None, use_dictionary=False)
+        return str(orjson.loads(self.upload("data.parquet", file.getvalue()))["id"])
 
     def workers(self) -> list[psutil.Process]:
         return self.process.children(recursive=True)

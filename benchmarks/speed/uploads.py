@@ -1,7 +1,6 @@
-"""A whole upload over HTTP (received, read, described and stored) beside pandas only reading the same file."""
+"""A whole upload over HTTP (received, read, described and stored) beside a pandas service that does the same."""
 
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +14,7 @@ import pyreadstat
 import statsmodels.api as sm
 
 from benchmarks.speed.harness import Bench, answer_of, duration, heading, line, timed
-from benchmarks.speed.server import Server, encoded, running
+from benchmarks.speed.server import PEER_SERVICE, Server, encoded, running
 from benchmarks.speed.simulated import simulate
 
 FITTED = ["x0", "x1", "x2"]
@@ -80,19 +79,24 @@ def run(bench: Bench) -> None:
     cases = [case for case in CASES if bench.wants(f"Upload {case.name}")]
     if not cases:
         return
-    heading("Upload", "Rows", "Columns", "File", "fitwire", "pandas", "Ratio", "fitwire, CPU", "pandas, CPU")
-    with running(workers=1) as server, tempfile.TemporaryDirectory() as folder:
+    heading("Upload", "Rows", "Columns", "File", "fitwire", "pandas behind FastAPI", "Ratio", "Its read alone")
+    with running() as server, running(PEER_SERVICE, settle=4) as peer, tempfile.TemporaryDirectory() as folder:
         for case in cases:
             for size in (case.size, 10 * case.size):
-                _compare(bench, server, case, case.table(bench.random, size), Path(folder, f"table.{case.suffix}"))
+                _compare(
+                    bench, server, peer, case, case.table(bench.random, size), Path(folder, f"table.{case.suffix}")
+                )
 
 
-def _compare(bench: Bench, server: Server, case: Case, frame: pd.DataFrame, path: Path) -> None:
+def _compare(bench: Bench, server: Server, peer: Server, case: Case, frame: pd.DataFrame, path: Path) -> None:
     case.write(frame, str(path))
     upload = partial(server.upload, path.name, path.read_bytes())
     identifier = orjson.loads(upload())["id"]  # A worker's first file of a format also loads its reader.
-    ours, our_cpu = _times(upload, partial(_cpu_seconds, server))
-    theirs, their_cpu = _times(partial(case.peer, str(path)), time.process_time)
+    ours, _ = timed(upload, BUDGET)
+    peer_upload = partial(peer.upload, f"{CASES.index(case)}.{case.suffix}", path.read_bytes())
+    peer_upload()
+    theirs, _ = timed(peer_upload, BUDGET)
+    reading, _ = timed(partial(case.peer, str(path)), BUDGET)
 
     model = {"type": "ols", "formula": f"amount ~ {' + '.join(FITTED)}"}
     reply = orjson.loads(server.send("/v1/fit", encoded(data=identifier, model=model)))
@@ -103,23 +107,6 @@ def _compare(bench: Bench, server: Server, case: Case, frame: pd.DataFrame, path
         *(f"{count:,}" for count in frame.shape),
         f"{path.stat().st_size / 1e6:.1f} MB",
         *map(duration, (ours, theirs)),
-        f"{theirs / ours:.2g}x",
-        *map(duration, (our_cpu, their_cpu)),
+        f"{theirs / ours:.1f}x",
+        duration(reading),
     )
-
-
-def _times(work: Callable[[], Any], cpu_clock: Callable[[], float]) -> tuple[float, float]:
-    """Wall and CPU seconds of one run."""
-    readings = [cpu_clock()]
-
-    def counted() -> None:
-        work()
-        readings.append(cpu_clock())
-
-    seconds, _ = timed(counted, BUDGET)
-    return seconds, (readings[-1] - readings[0]) / (len(readings) - 1)
-
-
-def _cpu_seconds(server: Server) -> float:
-    """User and system time of the server's processes, and of their children that have ended."""
-    return float(sum(sum(process.cpu_times()[:4]) for process in server.workers()))
