@@ -83,7 +83,9 @@ class Store:
 
     def add(self, table: Any, description: Dataset, owner: str | None) -> None:
         filesystem, root, is_local = self._location
-        draft = f"{root}/incoming/{description.id}.arrow"
+        path = f"{self._folder(owner)}/{description.id}.arrow"
+        # An object appears in a bucket only when it is whole, and moving it there would copy it.
+        draft = f"{root}/incoming/{description.id}.arrow" if is_local else path
         with storage_faults(_PLACE):
             self.require_room(table.nbytes)
             if is_local:
@@ -97,7 +99,8 @@ class Store:
                         os.fsync(written.fileno())
                 # Drafts count, so uploads that race cannot pass the quota together.
                 self.require_room(0)
-                filesystem.move(draft, f"{self._folder(owner)}/{description.id}.arrow")
+                if is_local:
+                    filesystem.move(draft, path)
             except BaseException:
                 with suppress(OSError):
                     filesystem.delete_file(draft)
