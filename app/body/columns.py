@@ -8,6 +8,7 @@ from itertools import islice
 import msgspec
 
 from app.body.cells import ColumnBuilder
+from app.body.numbers import LONG_BYTES, plain_numbers
 from app.body.pieces import AFTER_CELL, SMALL_BYTES, decode_exactly, in_pieces, opening
 from estimators.data.column import Column, from_cells
 from estimators.data.table import Table
@@ -43,6 +44,8 @@ def _decode(name: str, array: msgspec.Raw) -> Column:
         raise FitwireError("invalid_data", detail, [name])
     if len(array) < SMALL_BYTES:
         return from_cells(name, decode_exactly(name, array))
+    if len(array) > LONG_BYTES and (numbers := plain_numbers(array)) is not None:
+        return Column(numbers)
     builder = ColumnBuilder(name)
     in_pieces(array, AFTER_CELL, builder.add_json)
     return builder.column()

@@ -25,6 +25,7 @@ from estimators.errors import FitwireError
 LARGE_BODY_BYTES = 4_000_000
 LARGE_ROWS = 100_000
 QUICK_SECONDS = 0.25
+FEW_ROWS = 500
 
 
 class Workload:
@@ -77,8 +78,10 @@ class Job:
         """The terms on which the engine may work through this many rows."""
         if rows >= LARGE_ROWS:
             self._take_turn()
-        sharing = self._workload.long_work.count() + (not self._has_turn)
-        threads = max(1, self._settings.threads // max(sharing, 1))
+        threads = 1
+        if rows > FEW_ROWS or self._has_turn:
+            sharing = self._workload.long_work.count() + (not self._has_turn)
+            threads = max(1, self._settings.threads // max(sharing, 1))
         return Control(self._settings, threads, checkpoint=self.checkpoint, progress=self._report)
 
     def run(self, work: Callable[[], Response]) -> Response:

@@ -17,7 +17,7 @@ from app.body.parsing import RequestParser
 from app.rendering import format_asked, render, wants_events
 from app.work.jobs import Job, Workload
 from app.work.waiting import EventStream, response_of
-from estimators.control import Control, controlled
+from estimators.control import controlled
 from estimators.errors import FitwireError
 
 
@@ -44,7 +44,7 @@ class ComputeRoute(APIRoute):
     def _compute(self, request: Request, job: Job, body: bytearray) -> Response:
         state = request.app.state
         open_dataset = partial(state.catalog.open, owner=request.scope[OWNER])
-        with controlled(Control(state.settings, checkpoint=job.checkpoint)):
+        with controlled(job.control()):
             parsed, rows = self._parser.parse(body, state.settings, open_dataset)
         with controlled(job.control(rows)):
             return render(request, self.name, self.endpoint(parsed), getattr(parsed, "means", False))

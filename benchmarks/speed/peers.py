@@ -38,6 +38,15 @@ def statsmodels_coefficients(kind: str, y: Any, x: Any, **options: Any) -> Answe
     return result.params[: x.shape[1]].T, result.bse[: x.shape[1]].T
 
 
+def statsmodels_as_usual(kind: str, y: Any, x: Any, effects: bool = False) -> Answer:
+    """With its own defaults, as its manual shows: that includes a check of the rank, which fitwire also makes."""
+    result = _DISCRETE[kind](y, x).fit(disp=0)
+    if effects:
+        found = result.get_margeff()
+        return found.margeff, found.margeff_se
+    return result.params.T, result.bse.T
+
+
 def statsmodels_effects(kind: str, y: Any, x: Any) -> Answer:
     effects = statsmodels_fit(kind, y, x).get_margeff()
     return effects.margeff, effects.margeff_se

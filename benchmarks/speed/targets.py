@@ -5,6 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import httpx
+import numpy as np
 import orjson
 
 from benchmarks.speed import peers
@@ -13,6 +15,7 @@ from benchmarks.speed.server import PEER_SERVICE, Server, encoded, running
 from benchmarks.speed.simulated import simulate
 
 ROWS = 1_000_000
+TUNED, USUAL = "statsmodels, tuned", "statsmodels, as usual"
 GOALS = {"ols": 3, "logit": 6, "probit": 5, "mlogit": 10, "ologit": 5, "oprobit": 5, "poisson": 5, "negbin": 5}
 
 
@@ -46,14 +49,16 @@ def _large_fits(bench: Bench, server: Server) -> None:
         model = data.model(kind, vcov="classical")
         ours, reply = timed(partial(server.send, "/v1/fit", encoded(data=stored, model=model, effects=False)))
         with_effects, _ = timed(partial(server.send, "/v1/fit", encoded(data=stored, model=model)))
-        rivals = {"statsmodels": timed(partial(peers.statsmodels_coefficients, kind, *data.arrays(kind)), 5)}
+        rivals = {TUNED: timed(partial(peers.statsmodels_coefficients, kind, *data.arrays(kind)), 5)}
         if kind == "ols":
             rivals["pyfixest"] = timed(partial(peers.pyfixest_coefficients, model["formula"], data.frame), 5)
-        for peer, (_, answer) in rivals.items():
+        elif kind in ("logit", "probit", "mlogit", "poisson"):
+            y, x = data.arrays(kind)
+            rivals[USUAL] = timed(partial(peers.statsmodels_as_usual, kind, y, np.ascontiguousarray(x)), 5)
+        for peer, (seconds, answer) in rivals.items():
             tolerance = 1e-2 if kind in ("ologit", "oprobit") else 1e-4  # There the peer's derivatives are numerical.
             bench.agree(f"{name}, {peer}", answer_of(orjson.loads(reply)["coefficients"]), answer, tolerance)
-        fastest = min(rivals, key=lambda peer: rivals[peer][0])
-        _faster(name, ours, fastest, rivals[fastest][0], GOALS[kind])
+            _faster(name, ours, peer, seconds, GOALS[kind])
         _at_most(f"{name} with effects", duration(with_effects), "its own fit", duration(ours), with_effects / ours, 2)
 
 
@@ -82,7 +87,10 @@ def _effects(bench: Bench, server: Server) -> None:
             ours, reply = timed(partial(server.send, "/v1/fit", request))
             theirs, answer = timed(partial(peers.statsmodels_effects, kind, *data.arrays(kind)))
             bench.agree(name, answer_of(orjson.loads(reply)["effects"]), answer)
-            _faster(name, ours, "statsmodels", theirs, 50)
+            _faster(name, ours, TUNED, theirs, 50)
+            y, x = data.arrays(kind)
+            theirs, _ = timed(partial(peers.statsmodels_as_usual, kind, y, np.ascontiguousarray(x), effects=True))
+            _faster(name, ours, USUAL, theirs, 50)
 
 
 def _inline(bench: Bench, server: Server) -> None:
@@ -128,15 +136,21 @@ def _throughput(server: Server, body: bytes, clients: int = 4, rounds: int = 5, 
 
 
 def _scoring(bench: Bench, server: Server) -> None:
-    if not bench.wants(name := "Scoring one row from `fitted`, logit on 5 regressors"):
+    if not bench.wants(name := "Scoring one row from `fitted`"):
         return
     data = simulate(bench.random, 2000, 5)
     reply = server.send("/v1/fit", encoded(data=data.columns("logit"), model=data.model("logit")))
     body = encoded(model=orjson.loads(reply)["fitted"], newdata=data.frame[data.regressors][:1].to_dict("records"))
-    requests = (("/v1/predictions", body), ("/healthz", None))
-    pairs = [[timed(partial(server.send, *request))[0] for request in requests] for _ in range(200)]
-    ours, health = map(statistics.median, zip(*pairs, strict=True))
-    _at_most(name, duration(ours), "its own `/healthz`", duration(health), ours / health, 3)
+    with httpx.Client(base_url=server.url, trust_env=False) as client:
+        score = partial(client.post, "/v1/predictions", content=body, headers={"Content-Type": "application/json"})
+        callers = {
+            "http.client": (partial(server.send, "/v1/predictions", body), partial(server.send, "/healthz")),
+            "httpx": (lambda: score().raise_for_status(), partial(client.get, "/healthz")),
+        }
+        for caller, calls in callers.items():
+            pairs = [[timed(call)[0] for call in calls] for _ in range(200)]
+            ours, health = map(statistics.median, zip(*pairs, strict=True))
+            _at_most(f"{name}, by {caller}", duration(ours), "its own `/healthz`", duration(health), ours / health, 3)
 
 
 def _memory(bench: Bench) -> None:

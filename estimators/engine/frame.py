@@ -61,9 +61,11 @@ class Frame:
             None if self.sets is None else self.sets[rows],
         )
 
-    def cuts(self, block_rows: int) -> list[slice]:
-        """Blocks of about equal size, none much above `block_rows`."""
+    def cuts(self, block_rows: int, threads: int) -> list[slice]:
+        """Blocks of about equal size, none much above `block_rows`, and if they are many as many for each thread."""
         count = -(-self.size // block_rows)
+        if count > threads:
+            count = min(count + -count % threads, self.size)
         edges = [self.size * block // count for block in range(count)]
         if self.sets is not None:
             edges = np.unique(self.set_starts[np.searchsorted(self.set_starts, edges, side="right") - 1]).tolist()

@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 from estimators.arrays import Floats
 
 _CHUNK = 1024
+_RUN = 8192
 _NARROW = 30
 _WIDE = 100
 
@@ -20,6 +21,9 @@ def cross(x: Floats, weights: Floats | None = None) -> Floats:
             return np.asarray(np.dot(x, x.T))
         if (weights >= 0).all() or (weights <= 0).all():
             return cross(x * np.sqrt(np.abs(weights))) * (-1 if weights.sum() < 0 else 1)
+    elif rows >= 2 * _RUN:
+        runs = [slice(start, start + _RUN) for start in range(0, rows, _RUN)]
+        return np.asarray(sum(cross(x[:, run], None if weights is None else weights[run]) for run in runs))
     left = x.copy() if weights is None else x * weights
     if columns > _NARROW or rows < 2 * _CHUNK:
         return np.asarray(np.dot(left, x.T))

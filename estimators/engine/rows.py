@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from estimators.arrays import Ints
 from estimators.control import current
 from estimators.engine.frame import Frame, Group, stacked
@@ -16,8 +18,11 @@ PILOT_ROWS = 255
 
 
 def block_rows(width: int) -> int:
-    """Rows per block for a kernel that holds `width` numbers a row: few enough to stay in cache."""
-    return current().block_rows or min(max(2**20 // width, 1024), 8192)
+    """Rows per block for a kernel that holds `width` numbers a row.
+
+    Few enough to stay in cache, yet so many that each NumPy call outlasts the hand-over of the GIL between threads.
+    """
+    return current().block_rows or min(max(720_000 // width, 1024), 32_768)
 
 
 class Rows(ABC):
@@ -37,11 +42,12 @@ class Rows(ABC):
             return {(): self.total(lambda block: kernel(block, ()), width)}
         return self.over_frames(partial(_totals, kernel, block_rows(width), by))
 
-    def thinned(self, step: int) -> Frame:
-        """Every `step`-th row, copied into memory."""
+    def thinned(self, step: int, run: int = 1) -> Frame:
+        """One row in `step`, copied into memory. Runs of adjacent rows are far quicker to read."""
 
         def pick(frame: Frame) -> list[Frame]:
-            return [stacked([frame.take(slice(None, None, step))])]
+            rows = (np.arange(0, frame.size, step * run)[:, None] + np.arange(run)).ravel()
+            return [replace(frame, keys={}, sets=None).take(rows[rows < frame.size])]
 
         pieces = self.over_frames(pick)
         return pieces[0] if len(pieces) == 1 else stacked(pieces)
@@ -68,8 +74,8 @@ class MemoryRows(Rows):
     def over_frames(self, work: Callable[[Frame], Sum]) -> Sum:
         return work(self.frame)
 
-    def thinned(self, step: int) -> Frame:
-        return replace(self.frame, memo=None, sets=None) if step == 1 else super().thinned(step)
+    def thinned(self, step: int, run: int = 1) -> Frame:
+        return replace(self.frame, memo=None, sets=None) if step == 1 else super().thinned(step, run)
 
     def in_memory(self, purpose: str) -> Frame:
         return self.frame
@@ -79,7 +85,7 @@ def _total(kernel: Callable[[Frame], Sum], rows: int, frame: Frame) -> Sum:
     if frame.size <= rows:
         current().checkpoint()
         return kernel(frame)
-    return sum_over(frame.cuts(rows), lambda cut: kernel(frame.take(cut)), threaded=frame.size >= 4 * rows)
+    return sum_over(frame.cuts(rows, current().threads), lambda cut: kernel(frame.take(cut)), threaded=True)
 
 
 def _totals(kernel: Callable[[Frame, Group], Sum], rows: int, by: Sequence[str], frame: Frame) -> dict[Group, Sum]:
@@ -90,4 +96,4 @@ def _totals(kernel: Callable[[Frame, Group], Sum], rows: int, by: Sequence[str],
     groups = list(frame.groups(by))
     jobs = [(group, members[i : i + rows]) for group, members in groups for i in range(0, len(members), rows)]
     # Threads only fight over the interpreter when the groups are small.
-    return sum_over(jobs, work, threaded=frame.size >= max(4 * rows, len(jobs) * rows // 4))
+    return sum_over(jobs, work, threaded=frame.size > max(rows, len(jobs) * rows // 4))

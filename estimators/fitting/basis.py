@@ -50,9 +50,12 @@ class Basis:
         return self.triangle if self.rotation is None else np.eye(len(self.kept))
 
 
-def factorise(rows: Rows, columns: Callable[[Frame], Floats], width: int) -> Floats:
-    """R with R'R = X'WX: from cross-products where they are accurate enough, otherwise by QR. NaN if X has any."""
-    if rows.size * width**2 > _SMALL_JOB:
+def factorise(rows: Rows, columns: Callable[[Frame], Floats], width: int, *, rough: bool = False) -> Floats:
+    """R with R'R = X'WX: from cross-products where they are accurate enough, otherwise by QR. NaN if X has any.
+
+    A small job gets QR's extra digits in any case, unless a `rough` R is enough.
+    """
+    if rough or rows.size * width**2 > _SMALL_JOB:
         gram = rows.total(lambda block: cross(columns(block), block.weights), width)
         if not np.isfinite(gram).all():
             return gram

@@ -15,14 +15,16 @@ from estimators.families.base import Likelihood
 from estimators.families.binary import Binary, NonlinearSquares
 from estimators.families.counts import NegativeBinomial, Poisson
 from estimators.fitting import firth
-from estimators.fitting.basis import factorise, find_basis, rounding_noise
+from estimators.fitting.basis import Basis, factorise, find_basis, rounding_noise
 from estimators.fitting.checks import require_enough_rows
 from estimators.fitting.newton import Optimum, Point, Search, maximise
 from estimators.fitting.objective import Objective
 from estimators.fitting.problem import Problem, Sandwich, Solution
 from estimators.formula.syntax import names_in
 
-_THINNED_ROWS = (4_000, 250_000)
+Explain = Callable[[Objective, Rows, Floats], None]
+_FEWEST_THINNED, _MOST_THINNED = 4_000, 250_000
+_RUN = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,18 +57,35 @@ def outcome_averages(problem: Problem, rows: Rows) -> tuple[float, Floats]:
 
 
 def fit_likelihood(
-    problem: Problem, rows: Rows, n: int, explain: Callable[[Objective, Rows, Floats], None], near: Floats | None = None
+    problem: Problem, rows: Rows, n: int, explain: Explain, near: Floats | None = None
 ) -> LikelihoodSolution:
     """`explain` raises if the data is separated. `near` is a start on the design's columns."""
+    parameters = problem.family.equations * problem.design.width
+    step = min(max(16, rows.size // _MOST_THINNED), rows.size // max(_FEWEST_THINNED, 30 * parameters))
+    if near is None and step >= 4 and problem.model.type != "clogit":
+        try:
+            return _fit(problem, rows, n, explain, None, MemoryRows(rows.thinned(step, _RUN)))
+        except FitwireError as error:
+            # Rows that the thinning left out may be extreme enough to spoil its start.
+            if error.code != "not_converged" or error.names:
+                raise
+    return _fit(problem, rows, n, explain, near, None)
+
+
+def _fit(
+    problem: Problem, rows: Rows, n: int, explain: Explain, near: Floats | None, few: Rows | None
+) -> LikelihoodSolution:
+    """`few` is a fraction of large data, which gives a start and often the basis too."""
     family, design, method = problem.family, problem.design, problem.model.method
     assert isinstance(family, Likelihood)
     weight, averages = outcome_averages(problem, rows)
-    triangle = factorise(rows, partial(identifying_columns, problem), design.width)
     offset = rows.total(partial(_offset_sum, problem)) / weight if design.offset else 0.0
-    if not np.isfinite(np.square(triangle).sum() + averages.sum() + offset):
+    if not np.isfinite(averages.sum() + offset):
         raise problem.undefined(rows)
-    noise = rounding_noise(design, rows, weight, triangle)
-    basis = find_basis(triangle, noise, design.layout.intercept)
+    # Columns that are well apart in some of the rows are so in all of them.
+    basis = _basis(problem, rows, few, weight) if few else None
+    if basis is None or basis.rotation is not None:
+        basis = _basis(problem, rows, rows, weight)
     require_enough_rows(problem, basis, n)
     objective = Objective(problem, family, basis)
 
@@ -77,8 +96,8 @@ def fit_likelihood(
     # The negative binomial is not concave, so it starts from the Poisson fit, which has the same separation.
     first = replace(objective, family=Poisson()) if isinstance(family, NegativeBinomial) else objective
     start, guess = _start(first, averages, offset, near), None
-    if near is None and problem.model.type != "clogit":
-        start, guess = _thinned_start(first, rows, weight, start)
+    if few:
+        start, guess = _thinned_start(first, few, weight, start)
     if method == "firth":
         penalised = partial(firth.penalised, objective, rows)
         optimum = maximise(replace(search(objective), objective=penalised, approximate=True), start)
@@ -100,6 +119,15 @@ def fit_likelihood(
         iterations=optimum.iterations,
         averages=averages,
     )
+
+
+def _basis(problem: Problem, rows: Rows, some: Rows, weight: float) -> Basis:
+    triangle = factorise(some, partial(identifying_columns, problem), problem.design.width, rough=True)
+    if not np.isfinite(np.square(triangle).sum()):
+        raise problem.undefined(rows)
+    if some is not rows:
+        triangle *= np.sqrt(weight / some.total(Frame.total_weight))
+    return find_basis(triangle, rounding_noise(problem.design, rows, weight, triangle), problem.design.layout.intercept)
 
 
 def identifying_columns(problem: Problem, block: Frame) -> Floats:
@@ -127,14 +155,9 @@ def _start(objective: Objective, averages: Floats, offset: float, near: Floats |
     return np.append(slopes, constants[family.equations :])
 
 
-def _thinned_start(objective: Objective, rows: Rows, weight: float, start: Floats) -> tuple[Floats, Floats | None]:
-    """For large data, a rough fit on a fraction of the rows: a start, and a guess of the information."""
-    fewest, most = _THINNED_ROWS
-    step = min(max(16, rows.size // most), rows.size // max(fewest, 30 * len(start)))
-    if step < 4:
-        return start, None
-    few = MemoryRows(rows.thinned(step))
-    share = few.frame.total_weight() / weight
+def _thinned_start(objective: Objective, few: Rows, weight: float, start: Floats) -> tuple[Floats, Floats]:
+    """A rough fit on a fraction of the rows: a start, and a guess of the information."""
+    share = few.total(Frame.total_weight) / weight
     # A slight ridge keeps the rough fit finite where thinning has emptied a rare cell.
     triangle, ridge = objective.basis.own_triangle(), np.eye(len(start)) * weight
     slopes = objective.family.equations * len(triangle)
@@ -147,12 +170,7 @@ def _thinned_start(objective: Objective, rows: Rows, weight: float, start: Float
         pull = ridge @ (parameters - start)
         return Point(value - float(pull @ (parameters - start)) / 2, gradient - pull, information + ridge)
 
-    try:
-        rough = maximise(Search(with_ridge, partial(objective.length, weight), weight, 0.03, stage="starting"), start)
-    except FitwireError as error:
-        if error.code != "not_converged":
-            raise
-        return start, None
+    rough = maximise(Search(with_ridge, partial(objective.length, weight), weight, 0.03, stage="starting"), start)
     return rough.parameters, rough.information / share
 
 

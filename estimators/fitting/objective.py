@@ -1,5 +1,6 @@
 """A family's likelihood on a design: the kernels that Newton's method sums."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +10,6 @@ from estimators.arrays import Floats
 from estimators.design import choice_sets
 from estimators.engine import chain
 from estimators.engine.frame import Frame
-from estimators.engine.linalg import norms
 from estimators.engine.rows import Rows
 from estimators.families.base import Derivatives, Likelihood
 from estimators.fitting.basis import Basis
@@ -48,7 +48,7 @@ class Objective:
         slopes = self.family.equations * len(self.basis.kept)
         moves = parameters[:slopes].reshape(self.family.equations, -1)
         moves = moves @ self.basis.triangle.T if self.basis.rotation is None else moves
-        return float(norms(moves).max() / np.sqrt(weight) + np.abs(parameters[slopes:]).sum())
+        return math.sqrt(np.vdot(moves, moves) / weight) + math.hypot(*parameters[slopes:])
 
     def _sums(self, parameters: Floats, second: bool, block: Frame) -> tuple[float, Floats, Floats | None]:
         x, (value, first, curvature) = self.derivatives(parameters, second, block)

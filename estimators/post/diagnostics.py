@@ -7,10 +7,11 @@ import numpy as np
 
 from estimators.arrays import Floats
 from estimators.engine.frame import Frame
-from estimators.engine.linalg import Triangle, norms
+from estimators.engine.linalg import Triangle, inverse_triangle, norms
+from estimators.fitting.basis import factorise
 from estimators.fitting.estimation import Estimation
 from estimators.fitting.least_squares import LinearSolution
-from estimators.fitting.likelihood import LikelihoodSolution
+from estimators.fitting.likelihood import LikelihoodSolution, identifying_columns
 from estimators.inference import chi_squared, number
 from estimators.notes import note
 from estimators.replies import CalibrationBin, Classification, Diagnostics, Inflation, Note, Test
@@ -49,8 +50,12 @@ def _inflation(fit: Estimation) -> list[Inflation]:
     """Each raw column's sum of squares times its diagonal entry of the inverse cross-product."""
     estimates, basis = fit.estimates, fit.solution.basis
     to_raw, first = estimates.to_raw[:, basis.kept], int(estimates.design.layout.intercept)
-    raw_triangle = basis.triangle @ np.linalg.inv(to_raw).astype(float)
-    factors = (norms(raw_triangle[first:], axis=0) * norms(to_raw @ basis.inverse)) ** 2
+    triangle = basis.triangle
+    if isinstance(fit.solution, LikelihoodSolution):  # Its basis may rest on a fraction of the rows.
+        columns, kept = partial(identifying_columns, fit.problem), basis.kept
+        triangle = factorise(fit.rows, lambda block: columns(block)[kept], len(kept))
+    raw_triangle = triangle @ np.linalg.inv(to_raw).astype(float)
+    factors = (norms(raw_triangle[first:], axis=0) * norms(to_raw @ inverse_triangle(triangle))) ** 2
     names = estimates.design.layout.names
     return [
         {"term": names[column], "vif": number(vif)}

@@ -11,6 +11,7 @@ from estimators.arrays import Bools, Floats, Ints
 from estimators.data.column import Column
 from estimators.data.table import Table
 from estimators.engine.frame import combined
+from estimators.engine.threads import sum_over
 from estimators.errors import FitwireError, quoted
 from estimators.formula.evaluate import evaluate, numbers_of
 from estimators.formula.syntax import Node, names_in
@@ -108,13 +109,16 @@ def passes(where: Node, table: Table) -> Bools:
 
 def _gaps(table: Table, names: Iterable[str], sums: dict[str, float]) -> dict[str, Bools]:
     """The missing cells of the columns that have any. A finite sum clears a column in one quick read."""
-    gaps = {}
-    for name in names:
-        column = table.column(name)
+    columns = {name: table.column(name) for name in names}
+
+    def scan(name: str) -> tuple[dict[str, float], dict[str, Bools]]:
+        column = columns[name]
         if column.levels is None and math.isfinite(total := float(column.values.sum())):
-            sums[name] = total
-        elif (rows := column.missing()).any():
-            gaps[name] = rows
+            return {name: total}, {}
+        return {}, {name: rows} if (rows := column.missing()).any() else {}
+
+    finite, gaps = sum_over(list(columns), scan, threaded=table.rows > 50_000)
+    sums.update(finite)
     return gaps
 
 
