@@ -21,7 +21,7 @@ from estimators.errors import FitwireError
 
 Columns = dict[str, Column]
 
-INLINE_CELLS = 100_000
+INLINE_CELLS = 300_000
 _DOT = re.compile(r"(?<![\w.])\.(?![\w.])")
 _SPELLED_OTHERWISE = re.compile(r"""[`"'\\]""")
 

@@ -51,11 +51,16 @@ def _doors(bench: Bench, rows: int, server: Server, peer: Server, file: Path) ->
             bench.agree(name, answer_of(orjson.loads(reply)["effects"]), expected)
             _show(name, size, ours, "statsmodels behind FastAPI", theirs)
 
+    def post_frame() -> None:
+        peer.send("/v1/fit", encoded(data={name: frame[name].to_numpy() for name in frame}, model=model))
+
     for name, fit in (("Python client", Client(server.url, progress=False).fit), ("Library", estimators.fit)):
         if bench.wants(name):
             ours, result = timed(partial(fit, frame, model["formula"], type="logit", effects=True))
             bench.agree(name, answer_of(result.reply["effects"]), expected)
-            _show(name, size, ours, "statsmodels", in_process)
+            if name == "Python client":
+                _show(name, size, ours, "statsmodels behind FastAPI", timed(post_frame)[0])
+            _show(name, size, ours, "statsmodels in process", in_process)
 
     if bench.wants(name := "Command line, from CSV"):
         frame.to_csv(file, index=False)

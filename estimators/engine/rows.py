@@ -21,8 +21,9 @@ def block_rows(width: int) -> int:
     """Rows per block for a kernel that holds `width` numbers a row.
 
     Few enough to stay in cache, yet so many that each NumPy call outlasts the hand-over of the GIL between threads.
+    For a wide model the second matters more, until a block would take too much memory.
     """
-    return current().block_rows or min(max(720_000 // width, 1024), 32_768)
+    return current().block_rows or min(max(720_000 // width, min(8192, 4_000_000 // width), 1024), 32_768)
 
 
 class Rows(ABC):

@@ -89,9 +89,13 @@ def _fit(
     require_enough_rows(problem, basis, n)
     objective = Objective(problem, family, basis)
 
+    costly = design.width * family.equations > 60 and rows.size > 2000 and method == "ml"
+
     def search(objective: Objective, check: bool = False) -> Search:
         trouble = partial(explain, objective, rows) if check else None
-        return Search(partial(objective.point, rows), partial(objective.length, weight), weight, in_trouble=trouble)
+        return Search(
+            partial(objective.point, rows), partial(objective.length, weight), weight, costly=costly, in_trouble=trouble
+        )
 
     # The negative binomial is not concave, so it starts from the Poisson fit, which has the same separation.
     first = replace(objective, family=Poisson()) if isinstance(family, NegativeBinomial) else objective

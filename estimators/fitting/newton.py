@@ -43,13 +43,16 @@ class Search:
     tolerance: float = 1e-9
     approximate: bool = False
     """The information is not the objective's own curvature, so secant corrections are added to it."""
+    costly: bool = False
+    """The information takes several times as long as the gradient."""
     in_trouble: Callable[[Floats], None] | None = None
     """Called once, with the latest step, if progress is slow. It raises if it can name the cause."""
     stage: str = "fitting"
 
 
 def maximise(search: Search, start: Floats, guess: Floats | None = None) -> Optimum:
-    """With a `guess` of the information, that is computed afresh only when progress slows and at the end."""
+    """With a `guess` of the information, or if that is costly, it is renewed only when progress slows and at the end."""
+    thrifty = guess is not None or search.costly
     parameters, point = start, search.objective(start, guess is None)
     if not _is_finite(point):
         raise not_converged("the likelihood cannot be computed at the starting values")
@@ -73,7 +76,7 @@ def maximise(search: Search, start: Floats, guess: Floats | None = None) -> Opti
             in_trouble(step)
             in_trouble = None
         # A costly information is worth several more steps without it; a cheap one is renewed once the start is good.
-        fresh = guess is None or rate > 0.3 or size * rate < search.tolerance or (iteration == 1 and len(step) < _CHEAP)
+        fresh = not thrifty or rate > 0.3 or size * rate < search.tolerance or (iteration == 1 and len(step) < _CHEAP)
         found = _line_search(search, parameters, point, step * min(1, _LONGEST_STEP / max(size, 1e-300)), size, fresh)
         if found is None:
             break

@@ -67,7 +67,8 @@ def specify(model: Model, formula: Formula, prepared: Prepared, *, move: bool = 
     way_out = "Use fewer terms, levels or outcomes."
     check_limit("max_parameters", parameters, "Parameters in the model", way_out)
     check_limit("max_reply_values", parameters**2, "Numbers in the covariance", way_out)
-    blocks = 4 * min(block_rows(problem.width), prepared.rows.size) * max(problem.width, parameters)
+    width = max(problem.width, parameters)
+    blocks = 4 * min(block_rows(width), prepared.rows.size) * width
     groups = sum(len(key.levels) for key in prepared.keys.values())
     if len(model.cluster or ()) == 2:
         groups += min(prepared.rows.size, groups**2 // 4)
