@@ -51,7 +51,7 @@ class Search:
 
 
 def maximise(search: Search, start: Floats, guess: Floats | None = None) -> Optimum:
-    """With a `guess` of the information, or if that is costly, it is renewed only when progress slows and at the end."""
+    """An information that is costly, or has a `guess`, is renewed only when progress slows and at the end."""
     thrifty = guess is not None or search.costly
     parameters, point = start, search.objective(start, guess is None)
     if not _is_finite(point):

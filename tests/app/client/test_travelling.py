@@ -83,7 +83,9 @@ def test_only_the_columns_in_use_are_sent(api, sent, mroz):
 
 def test_a_large_frame_is_uploaded_with_a_ttl_and_deleted_even_after_an_error(api, sent):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"x": rng.normal(size=60_000)}).assign(y=lambda rows: 1 + 2 * rows.x + rng.normal(size=60_000))
+    frame = pd.DataFrame({"x": rng.normal(size=160_000)}).assign(
+        y=lambda rows: 1 + 2 * rows.x + rng.normal(size=160_000)
+    )
     assert api.fit(frame, "y ~ x").coefficients.estimate.tolist() == pytest.approx(
         np.polyfit(frame.x, frame.y, 1)[::-1]
     )
