@@ -1,5 +1,5 @@
 # Any image with glibc, a shell, and python3 (3.11 or later) with its venv module.
-ARG BASE_IMAGE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE_IMAGE=python:3.11-slim-bookworm
 
 FROM ${BASE_IMAGE} AS build
 # `dask` makes an image that can also use a Dask cluster, or be its scheduler or a worker.

@@ -45,7 +45,7 @@ services:
   proxy:
     <<: *locked-down
     profiles: [replicas]
-    image: docker.io/library/nginx:1.28
+    image: nginx:1.28
     user: nginx
     entrypoint: [nginx, -p, /tmp, -e, stderr, -c, /etc/nginx/nginx.conf]
     ports: ["127.0.0.1:${PROXY_PORT:-8080}:8080"]
@@ -56,7 +56,7 @@ services:
   # It keeps one copy of each dataset. SeaweedFS makes the bucket at the first upload.
   store:
     profiles: [replicas]
-    image: docker.io/chrislusf/seaweedfs:4.18
+    image: chrislusf/seaweedfs:4.18
     command: [server, -dir=/data, -s3, -volume.max=0, -master.volumeSizeLimitMB=1024, -master.telemetry=false]
     environment: *store-key
     volumes: ["store:/data"]

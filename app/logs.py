@@ -19,7 +19,7 @@ def failure(error: BaseException) -> dict[str, Any]:
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         # Other libraries may quote what they were given, so only the place of their message is kept.
-        is_ours = record.name.partition(".")[0] in ("fitwire", "app", "uvicorn")
+        is_ours = record.name.partition(".")[0] in ("fitwire", "app", "estimators", "uvicorn")
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),

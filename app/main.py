@@ -4,6 +4,8 @@ import gc
 import logging.config
 import sys
 
+import pyarrow as pa
+
 from app.logs import log_config
 from app.service import create_app
 from app.settings import load_settings
@@ -11,6 +13,7 @@ from app.siblings import stop_with_parent
 
 settings = load_settings()
 logging.config.dictConfig(log_config(settings.log_level))
+pa.set_cpu_count(settings.threads)  # Arrow does not see a container's share of the cores.
 app = create_app(settings)
 
 stop_with_parent()

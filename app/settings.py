@@ -79,6 +79,8 @@ class Settings(DatasetSettings, Limits, BaseSettings):
     def _default_memory(self) -> Self:
         if "max_memory" not in self.model_fields_set:
             self.max_memory = max((machine.memory() - self.workers * IDLE_WORKER_BYTES) // 4, 50_000_000)
+        if "max_dataset_cells" not in self.model_fields_set:  # An upload is converted in memory.
+            self.max_dataset_cells = min(self.max_dataset_cells, machine.memory() // 32)
         return self
 
 

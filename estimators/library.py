@@ -12,6 +12,7 @@ from estimators.data.table import Data, as_data
 from estimators.errors import FitwireError
 from estimators.fit_replies import FitReply
 from estimators.fitted import Fitted
+from estimators.formula.terms import parse_formula
 from estimators.frames import prediction_frame, tidy
 from estimators.options import (
     Averaging,
@@ -58,8 +59,13 @@ class FittedModel:
     def predict(self, newdata: Any = None, **options: Any) -> pd.DataFrame:
         """Predictions for `newdata`, or else for the estimation data, on the same index."""
         data = self._data if newdata is None else None
+        # Absorbed effects are not kept, so predicting with them means fitting again.
+        refit = data is not None and parse_formula(self._model.model.formula, self._model.dot).absorbed
         reply = operations.predictions(
-            data, self._model, _rows(newdata), _checked(Confidence, self._defaults | options)
+            data,
+            self._model.model if refit else self._model,
+            _rows(newdata),
+            _checked(Confidence, self._defaults | options),
         )
         index = newdata.index if isinstance(newdata, pd.DataFrame) else self._index if newdata is None else None
         return _noted(prediction_frame(reply["predictions"], index), reply)
@@ -135,5 +141,8 @@ def _checked(kind: type[_Options], given: Mapping[str, Any]) -> _Options:
     try:
         return kind.model_validate(given)
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip() for fault in error.errors()[:3]]
+        faults = [
+            f"{'.'.join(map(str, fault['loc']))} {fault['msg'].removeprefix('Value error, ')}".strip()
+            for fault in error.errors()[:3]
+        ]
         raise FitwireError("invalid_request", "; ".join(faults)) from None

@@ -46,6 +46,8 @@ from estimators.sample.selection import passes
 
 @computing()
 def fit(data: Data, model: Model, options: FitOptions) -> FitReply:
+    if options.diagnostics and model.type in ("lpm", "logit", "probit"):
+        in_memory(data, "AUC and calibration (`diagnostics`)")
     return _fit_reply(estimate(data, model), options)
 
 

@@ -7,7 +7,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from datetime import datetime
 from typing import IO, Any
 
@@ -23,7 +22,6 @@ Columns = dict[str, Column]
 
 INLINE_CELLS = 300_000
 _DOT = re.compile(r"(?<![\w.])\.(?![\w.])")
-_SPELLED_OTHERWISE = re.compile(r"""[`"'\\]""")
 
 
 def as_table(data: Any) -> Table:
@@ -36,22 +34,28 @@ def as_table(data: Any) -> Table:
 def columns_for(request: Mapping[str, Any], table: Table) -> Columns:
     """The columns that a request may use. The others are not read, and never leave this machine."""
     models = request.get("models") or [request.get("model") or {}]
-    text = "\n".join(_texts(request))
+    text = "\n".join(_texts(request)).replace("\\", "")  # A formula escapes some signs in a name.
     has_dot = any(_DOT.search(str(model.get("formula"))) for model in models)
     columns = {}
     for name in table.names:
-        if has_dot:
-            columns[name] = table.column(name)
-        elif _is_mentioned(name, text):
-            with suppress(FitwireError):  # It may be only a namesake. If it is needed, the server will say so.
-                columns[name] = table.column(name)
+        is_mentioned = _is_mentioned(name, text)
+        if has_dot or is_mentioned:
+            try:
+                column = table.column(name)
+            except FitwireError:
+                # It may be only a namesake, or taken out of the dot. If it is needed, the server will say so.
+                if not is_mentioned:
+                    raise
+                if has_dot:
+                    columns[name] = Column(np.full(table.rows, np.nan))
+            else:
+                columns[name] = column.as_written or column  # The model may tell "1.10" from "1.1".
     # With no column at all, the number of rows would be lost.
     return columns or {"no columns": Column(np.zeros(table.rows))}
 
 
 def _is_mentioned(name: str, text: str) -> bool:
-    if _SPELLED_OTHERWISE.search(name):
-        return True
+    name = name.replace("\\", "")
     return name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 

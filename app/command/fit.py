@@ -78,7 +78,7 @@ def _from_environment(limits: type[Limits | FileLimits]) -> dict[str, int]:
     """The refusal at a limit names its setting, so the setting works here as it does for a server."""
     given = {name: os.environ.get(f"FITWIRE_{name.upper()}") for name in limits.model_fields}
     for name, text in given.items():
-        if text is not None and not (text.isdecimal() and int(text)):
+        if text and not (text.isdecimal() and int(text)):
             raise FitwireError("invalid_request", f"FITWIRE_{name.upper()} must be a whole number above 0.")
     return {name: int(text) for name, text in given.items() if text}
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 from uuid import uuid4
@@ -27,6 +27,7 @@ LARGEST_PIECE = 2**21
 """Longer row groups are split. Each piece must decode the rows before it, so pieces are kept large."""
 
 _TABLE_NAME = re.compile(r"\w[\w .=-]{0,200}(?:/\w[\w .=-]{0,200}){0,9}")
+_LOGS = ("_delta_log", ".hoodie")
 _SUFFIXES = (".parquet", ".parq", ".pq")
 _NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -84,6 +85,12 @@ def _table_files(location: Location, source: str, name: str) -> list[str]:
         for suffix in ("", *_SUFFIXES):
             entry = location.filesystem.get_file_info(f"{location.root}/{name}{suffix}")
             if _is_inside(location, entry.path) and (paths := sorted(_walk(location, entry, set()))):
+                for folder in PurePosixPath(name).parents:
+                    above = str(PurePosixPath(location.root, folder))
+                    _refuse_table_formats(location.filesystem.get_file_info([f"{above}/{log}" for log in _LOGS]))
+                    metadata = FileSelector(f"{above}/metadata")
+                    if location.filesystem.get_file_info(metadata.base_dir).type == FileType.Directory:
+                        _refuse_table_formats(location.filesystem.get_file_info(metadata))
                 return paths
     entries = location.filesystem.get_file_info(FileSelector(location.root))
     tables = sorted(
@@ -112,12 +119,18 @@ def _walk(location: Location, entry: Any, seen: set[str]) -> Iterator[str]:
     if is_data:
         yield entry.path
         return
-    for child in location.filesystem.get_file_info(FileSelector(entry.path)):
-        if child.base_name in ("_delta_log", ".hoodie") or child.base_name.endswith(".metadata.json"):
-            detail = "This is a Delta, Hudi or Iceberg table, whose files include deleted rows. Export it as Parquet."
-            raise FitwireError("invalid_data", detail)
+    children = location.filesystem.get_file_info(FileSelector(entry.path))
+    _refuse_table_formats(children)
+    for child in children:
         if not child.base_name.startswith((".", "_")):
             yield from _walk(location, child, seen)
+
+
+def _refuse_table_formats(entries: list[Any]) -> None:
+    for entry in entries:
+        if entry.type != FileType.NotFound and (entry.base_name in _LOGS or entry.base_name.endswith(".metadata.json")):
+            detail = "This is a Delta, Hudi or Iceberg table, whose files include deleted rows. Export it as Parquet."
+            raise FitwireError("invalid_data", detail)
 
 
 def _is_inside(location: Location, path: str) -> bool:

@@ -20,6 +20,8 @@ from estimators.errors import FitwireError, quoted, suggestion
 FORM_OVERHEAD = 2**16
 """Bytes that a body may hold beside its file."""
 
+_BATCH_BYTES = 2**21
+"""The parser hands each piece to a thread to be written, which is slow for the small pieces of a socket."""
 _HOW = "Send a multipart form with the file in the field `file`, as `curl -F file=@data.csv` does."
 
 
@@ -59,11 +61,14 @@ async def _read_form(request: Request, limits: FileLimits) -> FormData:
         limits.check_bytes(int(declared) - FORM_OVERHEAD, "The file")
 
     async def chunks() -> AsyncGenerator[bytes, None]:
-        received = 0
+        received, waiting = 0, bytearray()
         async for chunk in request.stream():
             received += len(chunk)
             limits.check_bytes(received - FORM_OVERHEAD, "The file")
-            yield chunk
+            waiting += chunk
+            if len(waiting) >= _BATCH_BYTES or not chunk:  # The stream ends with an empty chunk.
+                yield bytes(waiting)
+                waiting.clear()
 
     parser = MultiPartParser(request.headers, chunks(), max_files=1, max_fields=50, max_part_size=FORM_OVERHEAD)
     try:

@@ -35,7 +35,9 @@ def level(value: Any) -> str:
 def model_name(model: Reply) -> str:
     # Only instruments put a second tilde in a formula. Odd column names stand between backticks.
     instrumented = "".join(model["formula"].split("`")[::2]).count("~") > 1
-    return "2SLS" if instrumented else _MODELS[model["type"]] + _METHODS.get(model["method"], "")
+    return (
+        "2SLS" if instrumented else _MODELS.get(model["type"], str(model["type"])) + _METHODS.get(model["method"], "")
+    )
 
 
 def model_title(model: Reply) -> str:
@@ -100,7 +102,7 @@ def errors(inference: Reply) -> str:
     """How the standard errors were made, such as `clustered by firm (50)`."""
     kind = inference["vcov"]
     clusters = " and ".join(f"{name} ({count:,})" for name, count in (inference["clusters"] or {}).items())
-    if kind == "bootstrap":
+    if "bootstrap" in inference:
         draws = f"bootstrap ({inference['bootstrap']['reps']:,} replicates)"
         return f"{draws}, clustered by {clusters}" if clusters else draws
     if clusters:

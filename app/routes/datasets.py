@@ -35,6 +35,8 @@ async def upload_dataset(request: Request, response: Response, catalog: Datasets
     """
     async with receive_upload(request, catalog.settings) as (upload, options):
         dataset = await run_in_threadpool(catalog.add, upload.file, upload.filename or "", options, owner)
+    if await request.is_disconnected():  # Nobody will learn the id, so nobody could ever delete it.
+        await run_in_threadpool(catalog.delete, dataset.id, owner)
     response.headers["Location"] = f"{request.url.path}/{dataset.id}"
     return dataset
 

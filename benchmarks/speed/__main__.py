@@ -1,4 +1,5 @@
 import argparse
+import logging
 import platform
 import secrets
 import sys
@@ -25,6 +26,7 @@ def main() -> int:
         parser.error(f"no section {unknown.pop()}")
 
     warnings.simplefilter("ignore")  # The peers' own.
+    logging.disable(logging.INFO)  # pyfixest turns on every library's log.
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "statsmodels", "pyfixest"))
     kernel = next(library.get("architecture") for library in threadpool_info() if library["user_api"] == "blas")
     print(f"{machine.cores()} cores, {platform.machine()}, BLAS kernel {kernel}; Python {platform.python_version()}")

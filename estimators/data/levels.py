@@ -1,11 +1,11 @@
 """Finding a caller's value among levels, however it was typed."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import repeat
 
 from estimators.arrays import Level
 from estimators.data.column import level_text, parse_number
+from estimators.lazy import lazy
 
 
 class LevelIndex:
@@ -26,7 +26,7 @@ class LevelIndex:
         """Many at once, by their exact spellings only."""
         return list(map(self._exact.get, values, repeat(-1)))
 
-    @cached_property
+    @lazy
     def _loose(self) -> dict[Level, int]:
         positions: dict[Level, int] = {}
         for position, level in enumerate(map(meaning, self._levels)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from math import comb
 from typing import NoReturn
 
@@ -10,6 +10,7 @@ from estimators.control import check_limit
 from estimators.formula.expressions import check_expression
 from estimators.formula.parser import ABOVE_OR, ARITHMETIC, FROZEN, MAX_DEPTH, Parser
 from estimators.formula.syntax import LOGICAL, Node, call, label, name, names_in, unwrapped, walk
+from estimators.lazy import lazy
 
 Term = tuple[Node, ...]
 """A product of factors. A factor is a column, `factor(column)` or a calculation."""
@@ -34,11 +35,11 @@ class Formula:
     removed: tuple[Node, ...] = ()
     """The factors after a `-`. They are never read, but a misspelt one would leave its column in `.`."""
 
-    @cached_property
+    @lazy
     def regressors(self) -> tuple[Term, ...]:
         return self.exogenous + self.endogenous
 
-    @cached_property
+    @lazy
     def calculated(self) -> list[Node]:
         """Everything that is evaluated on rows; absorbed effects only group them."""
         return [self.outcome, *factors_of(self.regressors + self.instruments), *self.offsets]

@@ -99,7 +99,7 @@ def average(questions: Questions, population: Population, options: Averaging, re
     pairs = cells * (cells - 1) // 2 if options.differences == "pairwise" else 0
     check_size(estimates, (count * questions.count + pairs * results_per_cell) * estimates.family.outcomes)
     if options.means:
-        frames = list(group_means(estimates, population, by).items())
+        frames = list(group_means(estimates, population, options).items())
         totals = sum_over(frames, lambda job: {job[0]: questions.sums(job[1])}, threaded=False)
     else:
         totals = population.rows.totals(questions.sums, by, questions.width)

@@ -81,9 +81,9 @@ def _in_offset(estimates: Estimates, name: str) -> bool:
     return name in names_in(*estimates.formula.offsets)
 
 
-def group_means(estimates: Estimates, population: Population, by: list[str]) -> dict[Group, Frame]:
+def group_means(estimates: Estimates, population: Population, options: Averaging) -> dict[Group, Frame]:
     """For each group one row: numbers at their means, and categories at their shares."""
-    variables = [estimates.design.variables[name] for name in estimates.design.terms_of]
+    variables = [estimates.design.variables[name] for name in estimates.design.terms_of if name not in options.at]
 
     def kernel(block: Frame, _: Group) -> tuple[float, dict[str, Floats]]:
         sums = {}
@@ -97,5 +97,5 @@ def group_means(estimates: Estimates, population: Population, by: list[str]) -> 
 
     return {
         group: Frame({name: total / weight for name, total in sums.items()}, range(1))
-        for group, (weight, sums) in population.rows.totals(kernel, by).items()
+        for group, (weight, sums) in population.rows.totals(kernel, options.by).items()
     }

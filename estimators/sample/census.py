@@ -1,13 +1,14 @@
 """What the selected rows hold. Censuses of the parts of a source add up to that of the whole."""
 
 import math
+import zlib
 from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 
 from estimators.arrays import Floats, Ints, Level
-from estimators.data.column import Column, Kind
+from estimators.data.column import Column, Kind, level_text
 from estimators.data.table import Table
 from estimators.engine.sums import add
 from estimators.errors import FitwireError, quoted
@@ -16,6 +17,7 @@ from estimators.sample.selection import Needs, Selected
 
 LARGEST = 1e150
 """Beyond this, squares overflow."""
+_MOST_SUMMED = 100_000
 
 
 @dataclass
@@ -88,15 +90,15 @@ def take_census(table: Table, needs: Needs, selected: Selected, columns: Columns
     weight = used if columns.weights is None else float(columns.weights.sum())
     matches = {pair: int(found) for pair, found in unmatched_text(needs.where, table.column)} if needs.where else {}
     variables, keys = (
-        {name: _profile(name, column, selected) for name, column in group.items() if used}
+        {name: _profile(name, column, selected, group is columns.variables) for name, column in group.items() if used}
         for group in (columns.variables, columns.keys)
     )
     return Census([used], weight, selected.losses, selected.missing, variables, keys, matches)
 
 
-def _profile(name: str, column: Column, selected: Selected) -> Profile:
+def _profile(name: str, column: Column, selected: Selected, summed: bool) -> Profile:
     if column.levels is not None:
-        return level_profile(name, column, selected.positions)
+        return level_profile(name, column, selected.positions, summed=summed)
     values = column.values
     total = selected.sums[name] if name in selected.sums else float(values.sum())
     if not abs(total) < LARGEST:
@@ -105,14 +107,19 @@ def _profile(name: str, column: Column, selected: Selected) -> Profile:
     return Profile(name, column.kind, total=total, binary=binary)
 
 
-def level_profile(name: str, column: Column, positions: Ints | range) -> Profile:
+def level_profile(name: str, column: Column, positions: Ints | range, *, summed: bool = False) -> Profile:
+    """If `summed`, the total counts each level as a number made from its text, so that it tells datasets apart."""
     assert column.levels is not None
     counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
     levels = list(compress(column.levels, (counts > 0).tolist()))
     if column.kind in ("number", "mixed") and (math.inf in levels or -math.inf in levels):
         require_finite(name, column.numbers(), positions)
     file_codes = dict(zip(column.levels, column.file_codes, strict=True)) if column.file_codes else {}
-    return Profile(name, column.kind, levels, file_codes, column.ordered)
+    profile = Profile(name, column.kind, levels, file_codes, column.ordered)
+    if summed and len(levels) <= _MOST_SUMMED:
+        marks = [zlib.crc32(level_text(level).encode(errors="replace")) / 2**32 for level in levels]
+        profile.total = float(counts[counts > 0] @ marks) if levels else 0.0
+    return profile
 
 
 def is_binary(values: Floats) -> bool:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ from estimators.arrays import Ints, Level
 from estimators.data.column import LARGEST_EXACT, MISSING_NUMBERS, Column, days_since_1970, level_number, level_text
 from estimators.data.levels import LevelIndex, sort_key
 from estimators.errors import FitwireError, listed, quoted, suggestion
+from estimators.lazy import lazy
 from estimators.options import Category
 from estimators.sample.census import Profile
 
@@ -33,15 +33,15 @@ class Variable:
     also_number: bool = False
     """A category only inside `factor()`."""
 
-    @cached_property
+    @lazy
     def _by_level(self) -> LevelIndex:
         return LevelIndex(self.levels)
 
-    @cached_property
+    @lazy
     def _by_alias(self) -> LevelIndex:
         return LevelIndex([alias for alias, _ in self.aliases])
 
-    @cached_property
+    @lazy
     def codes(self) -> list[Level] | None:
         """The one number behind each level, if there is one."""
         numbers = [(position, alias) for alias, position in self.aliases if not isinstance(alias, str)]

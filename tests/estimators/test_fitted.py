@@ -5,9 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import estimators
 from estimators import FitwireError
 from estimators.fitted import Fitted, FittedVariable
 from tests.estimators import portable
@@ -104,3 +106,22 @@ def test_a_damaged_model_is_refused(field):
 def test_data_other_than_the_estimation_data_is_refused(other):
     with pytest.raises(FitwireError, match="newdata"):
         effects(other, fit(survey(), MODELS["logit"])["fitted"])
+
+
+def test_means_need_no_rows_when_at_sets_every_regressor():
+    result = estimators.fit(survey(), "yes ~ x", type="logit")
+    intercept, slope = result.coefficients["estimate"]
+    margin = estimators.load(result.fitted).margins(at={"x": [2]}, means=True)["estimate"].item()
+    assert margin == pytest.approx(1 / (1 + np.exp(-intercept - 2 * slope)))
+
+
+def test_data_with_a_reassigned_category_is_not_the_estimation_data():
+    data = survey()
+    fitted = estimators.fit(data, "yes ~ g", type="logit").fitted
+    with pytest.raises(estimators.FitwireError, match="other values"):
+        estimators.load(fitted, data.assign(g=data["g"].mask(data.index < 30, data["g"].iloc[0]))).effects()
+
+
+def test_the_library_predicts_the_rows_of_an_absorbed_model():
+    absorbed, dummies = (estimators.fit(survey(), formula) for formula in ("amount ~ x | g", "amount ~ x + g"))
+    np.testing.assert_allclose(absorbed.predict()["estimate"], dummies.predict()["estimate"])

@@ -94,3 +94,15 @@ def test_a_large_frame_is_uploaded_with_a_ttl_and_deleted_even_after_an_error(ap
     assert [request.method for request in sent] == ["POST", "POST", "DELETE"] * 2
     assert sent[0].stream.fields[0].render_data() == b"3600"
     assert api.datasets().id.str.startswith("sample:").all()
+
+
+def test_a_level_that_looks_like_a_number_travels_as_written(api):
+    rows = {"version": ["1.1", "1.10", "beta", "rc", "dev"] * 2, "y": [1, 20, 3, 4, 5, 3, 22, 5, 6, 7]}
+    assert api.fit(rows, "y ~ version").predict([{"version": "1.10"}]).estimate.item() == pytest.approx(21)
+
+
+def test_columns_that_the_request_leaves_out_neither_travel_nor_fail(api, sent):
+    rows = {"y": [1, 2, 4], "x": [1, 2, 3]}
+    api.fit(rows | {"Patient's name": ["Ada", "Ben", "Cy"]}, "y ~ x")
+    assert b"Patient" not in sent[0].content
+    assert api.fit(rows | {"notes": [[1], [2], [3]]}, "y ~ . - notes").sample["used"] == 3

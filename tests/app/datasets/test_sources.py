@@ -172,3 +172,13 @@ def test_a_streamed_fit_equals_one_in_memory(make_client, lake, monkeypatch):
     for key in ("estimate", "std_error"):
         expected = [row[key] for row in held["coefficients"]]
         assert [row[key] for row in streamed["coefficients"]] == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("marker", ["_delta_log/0.json", ".hoodie/commit", "metadata/v1.metadata.json"])
+def test_a_folder_inside_a_table_format_is_refused_too(lake, open_table, marker):
+    (lake / "t" / "year=2024").mkdir(parents=True)
+    pq.write_table(SALES, lake / "t" / "year=2024" / "a.parquet")
+    (lake / "t" / marker).parent.mkdir()
+    (lake / "t" / marker).write_text("{}")
+    with pytest.raises(FitwireError, match="deleted rows"):
+        open_table("t/year=2024")
