@@ -25,7 +25,6 @@ from estimators.errors import FitwireError
 LARGE_BODY_BYTES = 4_000_000
 LARGE_ROWS = 100_000
 QUICK_SECONDS = 0.25
-FEW_ROWS = 500
 
 
 class Workload:
@@ -79,7 +78,7 @@ class Job:
         if rows >= LARGE_ROWS:
             self._take_turn()
         threads = 1
-        if rows > FEW_ROWS or self._has_turn:
+        if rows > 1 or self._has_turn:  # Scoring one row is spared the look at the other workers.
             sharing = self._workload.long_work.count() + (not self._has_turn)
             threads = max(1, self._settings.threads // max(sharing, 1))
         return Control(self._settings, threads, checkpoint=self.checkpoint, progress=self._report)
