@@ -1,5 +1,6 @@
 """Uploading, listing, describing and deleting datasets."""
 
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
@@ -34,8 +35,14 @@ async def upload_dataset(request: Request, response: Response, catalog: Datasets
     Only `file` is needed. Check `columns` and `notes` to see how it was read.
     """
     async with receive_upload(request, catalog.settings) as (upload, options):
-        dataset = await run_in_threadpool(catalog.add, upload.file, upload.filename or "", options, owner)
-    if await request.is_disconnected():  # Nobody will learn the id, so nobody could ever delete it.
+        # The server notices a closed connection only while something waits to read from it.
+        listening = asyncio.ensure_future(request.receive())
+        try:
+            dataset = await run_in_threadpool(catalog.add, upload.file, upload.filename or "", options, owner)
+            caller_left = listening.done() and listening.result()["type"] == "http.disconnect"
+        finally:
+            listening.cancel()
+    if caller_left:  # Nobody will learn the id, so nobody could ever delete it.
         await run_in_threadpool(catalog.delete, dataset.id, owner)
     response.headers["Location"] = f"{request.url.path}/{dataset.id}"
     return dataset
