@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators.arrays import Bools, Floats, Ints
-from estimators.data.column import Column
+from estimators.data.column import CODE, Column, level_number, parse_number
 from estimators.data.table import Data, Table, require_columns
 from estimators.engine.frame import Frame
 from estimators.engine.rows import cannot_stream
@@ -70,9 +70,24 @@ def _positions(variable: Variable, column: Column) -> Ints:
     """A batch of text may hold only levels that look like numbers, and "1.10" must not then become "1.1"."""
     positions = variable.encode(column)
     if column.as_written is None:
+        if column.kind == "number":
+            _refuse_lost_spellings(variable, column)
         return positions
     written = variable.encode(column.as_written)
     return np.where(written >= 0, written, positions)
+
+
+def _refuse_lost_spellings(variable: Variable, column: Column) -> None:
+    """An uploaded column of numbers no longer shows whether it said 1.1 or 1.10."""
+    spellings: dict[float, str] = {}
+    for level in variable.levels:
+        if isinstance(level, str) and not CODE.fullmatch(level) and (number := parse_number(level)) is not None:
+            first = spellings.setdefault(number, level)
+            if first != level and (column.numbers() == level_number(level)).any():
+                detail = (
+                    f"{quoted(variable.name)} holds numbers, which cannot tell {quoted(first)} from {quoted(level)}."
+                )
+                raise FitwireError("unknown_level", f"{detail} Send these rows inline, as text.", [variable.name])
 
 
 def _numbers(variable: Variable, column: Column) -> Floats:

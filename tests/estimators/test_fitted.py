@@ -125,3 +125,11 @@ def test_data_with_a_reassigned_category_is_not_the_estimation_data():
 def test_the_library_predicts_the_rows_of_an_absorbed_model():
     absorbed, dummies = (estimators.fit(survey(), formula) for formula in ("amount ~ x | g", "amount ~ x + g"))
     np.testing.assert_allclose(absorbed.predict()["estimate"], dummies.predict()["estimate"])
+
+
+def test_a_number_that_two_levels_spell_is_refused():
+    rows = {"version": ["1.1", "1.10", "2.5", "beta", "rc", "dev", "lts"] * 2, "y": range(14)}
+    result = estimators.fit(pd.DataFrame(rows), "y ~ version")
+    assert result.predict({"version": [2.5]})["estimate"].item() == pytest.approx(5.5)
+    with pytest.raises(FitwireError, match="cannot tell"):
+        result.predict({"version": [1.1]})
