@@ -50,7 +50,7 @@ def serve(host: str, port: int, workers: int | None) -> int:
         server_header=False,
         ws="none",
         timeout_keep_alive=75,  # Longer than a proxy's usual 60 seconds, so the proxy is the one to close.
-        timeout_worker_healthcheck=60,
+        timeout_worker_healthcheck=30,  # Also how long it takes to notice a worker that dies during a check.
         timeout_graceful_shutdown=round(settings.queue_timeout + settings.timeout) + 1,
     )
     listener = config.bind_socket()

@@ -4,7 +4,9 @@ A job starts out quick and runs at once. It becomes long when its body or its da
 quarter of a second of processor time. Long jobs take turns, so quick ones never queue behind them.
 """
 
+import ctypes
 import math
+import platform
 import sys
 import threading
 import time
@@ -43,6 +45,12 @@ class Workload:
         self.turns = Turns(settings.max_long_running)
         self.long_work = LongWork()
         self.tidier = Tidier()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps freed blocks for reuse, tens of megabytes after a long job."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Stopped(Exception):
@@ -97,6 +105,8 @@ class Job:
             return self.refusal or problem_for(error)
         finally:
             self._deadline = math.inf
+            if self.refusal and self._has_turn:
+                _return_freed_memory()
             self.release()
 
     def release(self) -> None:
