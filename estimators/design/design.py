@@ -13,6 +13,7 @@ from estimators.control import current
 from estimators.design.layout import Dummies, Layout
 from estimators.design.origins import about_origin, to_raw
 from estimators.engine.frame import Frame, Values
+from estimators.engine.linalg import empty_block
 from estimators.formula.derivative import differentiate, is_smooth
 from estimators.formula.evaluate import evaluate
 from estimators.formula.parser import FROZEN
@@ -110,9 +111,9 @@ class Design:
     def matrix(self, frame: Frame) -> Floats:
         """X as (columns, rows). Callers must not change it."""
         if frame.memo is None:
-            return self.fill(frame.values, np.empty((self.width, frame.size)))
+            return self.fill(frame.values, empty_block(self.width, frame.size))
         if frame.memo.get("design") is not self:
-            frame.memo.update(design=self, x=self.fill(frame.values, np.empty((self.width, frame.size))))
+            frame.memo.update(design=self, x=self.fill(frame.values, empty_block(self.width, frame.size)))
         return np.asarray(frame.memo["x"])
 
     def fill(self, values: Values, x: Floats) -> Floats:

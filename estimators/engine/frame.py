@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators.arrays import Floats, Ints
+from estimators.engine.linalg import CHUNK
 from estimators.lazy import lazy
 
 Values = Mapping[str, NDArray[Any]]
@@ -26,7 +27,7 @@ class Frame:
     sets: Ints | None = None
     """The choice set of each row. A set's rows are adjacent, and no block splits them."""
     memo: dict[Any, Any] | None = None
-    """Lets a frame that is a single block keep its model matrix between passes."""
+    """Lets a block keep its model matrix between passes."""
 
     @property
     def size(self) -> int:
@@ -66,7 +67,8 @@ class Frame:
         count = -(-self.size // block_rows)
         if count > threads:
             count = min(count + -count % threads, self.size)
-        edges = [self.size * block // count for block in range(count)]
+        unit = CHUNK if self.size > 8 * CHUNK * count else 1
+        edges = [self.size * block // count // unit * unit for block in range(count)]
         if self.sets is not None:
             edges = np.unique(self.set_starts[np.searchsorted(self.set_starts, edges, side="right") - 1]).tolist()
         return [slice(start, stop) for start, stop in zip(edges, [*edges[1:], self.size], strict=False)]

@@ -5,10 +5,21 @@ from scipy.linalg import lapack
 
 from estimators.arrays import Floats
 
-_CHUNK = 1024
-_RUN = 8192
+CHUNK = 512
+_SMALL_PRODUCT = 1_000_000
+"""OpenBLAS has a quicker kernel for up to this many multiplications, so longer products are made chunk by chunk."""
+_RUN = 32 * CHUNK
 _NARROW = 30
 _WIDE = 100
+
+
+def empty_block(columns: int, rows: int) -> Floats:
+    """A long block starts on a cache line, which NumPy does not promise and vector instructions read faster."""
+    if rows < _RUN // 4:
+        return np.empty((columns, rows))
+    room = np.empty(columns * rows + 7)
+    start = -room.ctypes.data % 64 // 8
+    return room[start : start + columns * rows].reshape(columns, rows)
 
 
 def cross(x: Floats, weights: Floats | None = None) -> Floats:
@@ -21,16 +32,29 @@ def cross(x: Floats, weights: Floats | None = None) -> Floats:
             return np.asarray(np.dot(x, x.T))
         if (weights >= 0).all() or (weights <= 0).all():
             return cross(x * np.sqrt(np.abs(weights))) * (-1 if weights.sum() < 0 else 1)
-    elif rows >= 2 * _RUN:
-        runs = [slice(start, start + _RUN) for start in range(0, rows, _RUN)]
-        return np.asarray(sum(cross(x[:, run], None if weights is None else weights[run]) for run in runs))
-    left = x.copy() if weights is None else x * weights
-    if columns > _NARROW or rows < 2 * _CHUNK:
-        return np.asarray(np.dot(left, x.T))
-    # BLAS has a quicker kernel for products that fit in the first-level cache.
-    whole = rows - rows % _CHUNK
-    chunks = [side[:, :whole].reshape(columns, -1, _CHUNK).transpose(1, 0, 2) for side in (left, x)]
-    return np.asarray((chunks[0] @ chunks[1].transpose(0, 2, 1)).sum(axis=0) + left[:, whole:] @ x[:, whole:].T)
+    if columns > _NARROW or columns**2 * rows <= _SMALL_PRODUCT:
+        return np.asarray(np.dot(x.copy() if weights is None else x * weights, x.T))
+    whole = rows - rows % CHUNK
+    total = np.zeros((columns, columns))
+    for run in (slice(start, min(start + _RUN, whole)) for start in range(0, whole, _RUN)):
+        _add_lower_cross(total, x[:, run], 1.0 if weights is None else weights[run])
+    if whole < rows:
+        total += cross(x[:, whole:], None if weights is None else weights[whole:])
+    return np.where(np.tri(columns, dtype=bool), total, total.T)
+
+
+def _add_lower_cross(total: Floats, x: Floats, weights: Floats | float) -> None:
+    """The upper right quarter is left out, since symmetry supplies it."""
+    columns = len(x)
+    weighted = np.multiply(x, weights, out=empty_block(*x.shape))
+    left, right = (
+        weighted.reshape(columns, -1, CHUNK).transpose(1, 0, 2),
+        x.reshape(columns, -1, CHUNK).transpose(1, 2, 0),
+    )
+    half = 12 if columns > 16 else 0
+    if half:
+        total[:half, :half] += (left[:, :half] @ right[:, :, :half]).sum(axis=0)
+    total[half:] += (left[:, half:] @ right).sum(axis=0)
 
 
 def _sparse_cross(x: Floats, weights: Floats | None) -> Floats:

@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from estimators.arrays import Ints
 from estimators.control import current
@@ -15,6 +17,8 @@ from estimators.errors import FitwireError
 from estimators.lazy import lazy
 
 PILOT_ROWS = 255
+_MOST_KEPT = 8_000_000
+"""Numbers in a model matrix that is kept. Finding fresh memory for a larger one takes longer than rebuilding it."""
 
 
 def block_rows(width: int) -> int:
@@ -37,6 +41,9 @@ class Rows(ABC):
     def total(self, kernel: Callable[[Frame], Sum], width: int = 1) -> Sum:
         return self.over_frames(partial(_total, kernel, block_rows(width)))
 
+    def expect_passes(self, width: int) -> None:  # noqa: B027
+        """Many passes with kernels of this width are to come, so their blocks may be worth keeping."""
+
     def totals(self, kernel: Callable[[Frame, Group], Sum], by: Sequence[str], width: int = 1) -> dict[Group, Sum]:
         """A total for each combination of the `by` keys that occurs."""
         if not by:
@@ -48,7 +55,11 @@ class Rows(ABC):
 
         def pick(frame: Frame) -> list[Frame]:
             rows = (np.arange(0, frame.size, step * run)[:, None] + np.arange(run)).ravel()
-            return [replace(frame, keys={}, sets=None).take(rows[rows < frame.size])]
+            rows = rows[rows < frame.size]
+            if run == 1:
+                return [replace(frame, keys={}, sets=None).take(rows)]
+            values = {name: _runs(column, step * run, run) for name, column in frame.values.items()}
+            return [replace(Frame({}, frame.positions, weights=frame.weights).take(rows), values=values)]
 
         pieces = self.over_frames(pick)
         return pieces[0] if len(pieces) == 1 else stacked(pieces)
@@ -71,6 +82,18 @@ class MemoryRows(Rows):
     def __init__(self, frame: Frame) -> None:
         self.frame = replace(frame, memo={})
         self.size = frame.size
+        self._kept: tuple[list[slice], list[Frame]] | None = None
+
+    def expect_passes(self, width: int) -> None:
+        rows, control = block_rows(width), current()
+        if not self._kept and rows < self.size <= min(_MOST_KEPT, control.limits.max_memory // 64) // width:
+            cuts = self.frame.cuts(rows, control.threads)
+            self._kept = cuts, [replace(self.frame.take(cut), memo={}) for cut in cuts]
+
+    def total(self, kernel: Callable[[Frame], Sum], width: int = 1) -> Sum:
+        if self._kept and self._kept[0] == self.frame.cuts(block_rows(width), current().threads):
+            return sum_over(self._kept[1], kernel, threaded=True)
+        return super().total(kernel, width)
 
     def over_frames(self, work: Callable[[Frame], Sum]) -> Sum:
         return work(self.frame)
@@ -80,6 +103,12 @@ class MemoryRows(Rows):
 
     def in_memory(self, purpose: str) -> Frame:
         return self.frame
+
+
+def _runs(column: NDArray[Any], period: int, run: int) -> NDArray[Any]:
+    """The first `run` cells of each period. Slices are read several times faster than a list of rows."""
+    whole = len(column) - len(column) % period
+    return np.append(column[:whole].reshape(-1, period)[:, :run], column[whole : whole + run])
 
 
 def _total(kernel: Callable[[Frame], Sum], rows: int, frame: Frame) -> Sum:

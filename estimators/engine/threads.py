@@ -1,11 +1,13 @@
 """The only place that starts threads."""
 
 import contextvars
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -57,6 +59,12 @@ def computing() -> Iterator[None]:
         yield
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Starting a thread takes as long as a short pass, so idle ones are kept. A forked process needs its own."""
+    return ThreadPoolExecutor(1024, "block")
+
+
 def sum_over(jobs: Sequence[Job], work: Callable[[Job], Sum], *, threaded: bool) -> Sum:
     """Add up `work` over the jobs. Each thread takes a fixed run of them, so that rounding is repeatable."""
     control = current()
@@ -84,9 +92,12 @@ def sum_over(jobs: Sequence[Job], work: Callable[[Job], Sum], *, threaded: bool)
 
     threads = min(control.threads, len(jobs))
     shares = [jobs[len(jobs) * i // threads : len(jobs) * (i + 1) // threads] for i in range(threads)]
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(contextvars.copy_context().run, run_alone, share) for share in shares[1:]]
+    others = [_pool(os.getpid()).submit(contextvars.copy_context().run, run_alone, share) for share in shares[1:]]
+    try:
         total = run_alone(shares[0])
-        for other in others:
-            total = add(total, other.result())
+    except BaseException:
+        wait(others)
+        raise
+    for other in others:
+        total = add(total, other.result())
     return cast(Sum, total)

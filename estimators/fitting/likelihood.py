@@ -78,6 +78,8 @@ def _fit(
     """`few` is a fraction of large data, which gives a start and often the basis too."""
     family, design, method = problem.family, problem.design, problem.model.method
     assert isinstance(family, Likelihood)
+    for each in filter(None, (rows, few)):
+        each.expect_passes(problem.width)
     weight, averages = outcome_averages(problem, rows)
     offset = rows.total(partial(_offset_sum, problem)) / weight if design.offset else 0.0
     if not np.isfinite(averages.sum() + offset):

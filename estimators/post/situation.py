@@ -1,7 +1,7 @@
 """Predictions and slopes on a block of rows with some variables changed, with their exact Jacobians."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +74,7 @@ class Situation:
         self._estimates, self._block, self._design = estimates, block, estimates.design
         self._equations = estimates.family.equations
         self._values = {**block.values, **setting}
-        self._x = self._design.fill(self._values, np.empty((self._design.width, block.size)))
+        self._x = self._design.matrix(replace(block, values=self._values, memo=None) if setting else block)
         self._indices = chain.indices(estimates.theta, self._x, self._equations)
         self._rivals = None
         if setting:
