@@ -30,11 +30,15 @@ def plain_numbers(array: msgspec.Raw) -> Floats | None:
 
 
 def _read(piece: memoryview) -> list[Floats]:
-    ends = pa.py_buffer(np.array([0, len(piece)], np.int32))
-    cells = pc.split_pattern(pa.Array.from_buffers(pa.string(), 1, [None, ends, pa.py_buffer(piece)]), ",").values
-    found = bytes(piece)
-    if any(space in found for space in (b" ", b"\n", b"\r", b"\t")):
+    text = bytes(piece)
+    commas = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(","))
+    # With each comma as a null of its own between the cells, Arrow can read them where they are.
+    edges = np.empty(2 * len(commas) + 2, np.int32)
+    edges[0], edges[1:-1:2], edges[2::2], edges[-1] = 0, commas, commas + 1, len(text)
+    every_other = b"\x55" * (len(edges) // 8 + 1)
+    cells = pa.Array.from_buffers(pa.string(), len(edges) - 1, [*map(pa.py_buffer, (every_other, edges, text))])
+    if any(space in text for space in (b" ", b"\n", b"\r", b"\t")):
         cells = pc.ascii_trim_whitespace(cells)
-    if b"null" in found:
+    if b"n" in text:
         cells = pc.replace_substring(cells, "null", "nan")
-    return [cells.cast(pa.float64()).to_numpy()]
+    return [np.frombuffer(cells.cast(pa.float64()).buffers()[1], count=len(cells))[::2]]

@@ -34,7 +34,7 @@ class RequestParser:
             msgspec.defstruct("Request", fields, forbid_unknown_fields=True)
         ).decode
 
-    def parse(self, body: bytearray, settings: Settings, open_dataset: Callable[[str], Data]) -> tuple[Any, int]:
+    def parse(self, body: memoryview, settings: Settings, open_dataset: Callable[[str], Data]) -> tuple[Any, int]:
         """The request, with tables in `data` and `newdata`, and how many rows they hold."""
         fields = self._split(body)
         given = {name: fields.pop(name) for name in _DATA_FIELDS if name in fields}
@@ -48,22 +48,22 @@ class RequestParser:
         }
         return request.model_copy(update=tables), sum(table.rows for table in tables.values())
 
-    def _split(self, body: bytearray) -> dict[str, Any]:
+    def _split(self, body: memoryview) -> dict[str, Any]:
         """Each field as JSON text; `data` may be already split into its columns."""
         try:
             try:
                 return self._split_strict(body)
             except msgspec.DecodeError:
-                if b"NaN" not in body and b"Infinity" not in body:
+                if (strict := as_strict_json(body)) is None:
                     raise
-            return self._split_strict(as_strict_json(body))
+            return self._split_strict(strict)
         except msgspec.ValidationError:
             detail = 'The body must be a JSON object, such as {"data": ..., "model": ...}.'
             raise FitwireError("invalid_request", detail) from None
         except msgspec.DecodeError as error:
             raise malformed(error if body else ValueError("it is empty")) from None
 
-    def _split_strict(self, body: bytearray) -> dict[str, Any]:
+    def _split_strict(self, body: memoryview) -> dict[str, Any]:
         if len(body) > _LARGE_BYTES:
             with suppress(msgspec.ValidationError):  # For data in columns this saves a scan; otherwise it fails early.
                 fields = msgspec.structs.asdict(self._decode_with_columns(body))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, get_type_hints
 
+import numpy as np
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 
@@ -41,7 +42,7 @@ class ComputeRoute(APIRoute):
             return EventStream(job, running, request.scope)
         return await response_of(job, running, request.receive)
 
-    def _compute(self, request: Request, job: Job, body: bytearray) -> Response:
+    def _compute(self, request: Request, job: Job, body: memoryview) -> Response:
         state = request.app.state
         open_dataset = partial(state.catalog.open, owner=request.scope[OWNER])
         with controlled(job.control()):
@@ -50,13 +51,17 @@ class ComputeRoute(APIRoute):
             return render(request, self.name, self.endpoint(parsed), getattr(parsed, "means", False))
 
 
-async def _read(request: Request, job: Job) -> bytearray:
+async def _read(request: Request, job: Job) -> memoryview:
     if request.headers.get("content-encoding", "identity") != "identity":
         detail = "The body must be plain JSON, with no Content-Encoding. Upload a compressed file to /v1/datasets."
         raise FitwireError("malformed_json", detail)
-    job.expect_body(int(request.headers.get("content-length", 0)))
-    body = bytearray()
+    declared = int(request.headers.get("content-length", 0))
+    job.expect_body(declared)
+    # NumPy asks the system for huge pages, which a large body fills in a fraction of the time.
+    body, filled = np.empty(declared, np.uint8), 0
     async for chunk in request.stream():
-        job.expect_body(len(body) + len(chunk))
-        body += chunk
-    return body
+        if (end := filled + len(chunk)) > len(body):
+            job.expect_body(end)
+            body = np.append(body[:filled], np.empty(end, np.uint8))
+        body.data[filled:end], filled = chunk, end
+    return body.data[:filled]

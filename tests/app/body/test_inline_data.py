@@ -30,7 +30,7 @@ CELLS = RUNS.map(lambda runs: [cell for run in runs for cell in run])
 def table_from(data, formula="y ~ x"):
     data = data if isinstance(data, bytes) else json.dumps(data).encode()
     body = b'{"data": %b, "model": %b}' % (data, json.dumps({"type": "ols", "formula": formula}).encode())
-    return PARSER.parse(bytearray(body), SETTINGS, None)[0].data
+    return PARSER.parse(memoryview(body), SETTINGS, None)[0].data
 
 
 def cells_of(column):
@@ -65,8 +65,10 @@ def test_pieces_do_not_change_a_column(form, formula, cells, piece_bytes, indent
 @given(cells=st.lists(st.sampled_from([math.nan, math.inf, -math.inf]) | TEXT), window=st.integers(1, 30))
 def test_bare_words_are_respelt_only_outside_text(cells, window):
     with mock.patch("app.body.nonfinite._WINDOW_BYTES", window):
-        strict = as_strict_json(json.dumps(cells).encode())
-    assert json.loads(strict, parse_constant=pytest.fail) == [None if cell != cell else cell for cell in cells]
+        strict = as_strict_json(body := memoryview(json.dumps(cells).encode()))
+    assert (strict is None) == all(isinstance(cell, str) for cell in cells)
+    found = json.loads(bytes(strict or body), parse_constant=pytest.fail)
+    assert found == [None if cell != cell else cell for cell in cells]
 
 
 @pytest.mark.parametrize("rows", [3, 30_000])
