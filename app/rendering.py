@@ -1,4 +1,4 @@
-"""The one place where a reply becomes a response. It runs in the job's thread, under the job's limits."""
+"""The one place where a reply becomes a response. It runs under the job's limits."""
 
 import base64
 from typing import Any
@@ -20,6 +20,8 @@ _INERT = {
 
 
 def format_asked(request: Request, endpoint: str) -> str:
+    if not request.scope["query_string"]:
+        return "json"
     format, *others = request.query_params.getlist("format") or ["json"]
     if others:
         raise FitwireError("invalid_request", "`format` is given more than once. Ask for one at a time.")
@@ -31,9 +33,8 @@ def wants_events(request: Request) -> bool:
     return "text/event-stream" in request.headers.get("accept", "")
 
 
-def render(request: Request, endpoint: str, reply: Reply, at_means: bool) -> Response:
+def render(request: Request, endpoint: str, format: str, reply: Reply, at_means: bool) -> Response:
     """`endpoint` names the kind of reply, such as `fit`; `request` holds what the caller asked for."""
-    format = format_asked(request, endpoint)
     media_type = reports.MEDIA_TYPES[format]
     if format == "json":
         return Response(to_json({name: _in_slices(part) for name, part in reply.items()}), media_type=media_type)

@@ -1,4 +1,4 @@
-"""The endpoints that compute. `ComputeRoute` calls each in a worker thread, with the request already validated."""
+"""The endpoints that compute. `ComputeRoute` calls each with the request already validated."""
 
 from fastapi import APIRouter
 

@@ -4,9 +4,7 @@ A job starts out quick and runs at once. It becomes long when its body or its da
 quarter of a second of processor time. Long jobs take turns, so quick ones never queue behind them.
 """
 
-import ctypes
 import math
-import platform
 import sys
 import threading
 import time
@@ -19,8 +17,9 @@ from starlette.responses import Response
 from app.problems import ProblemResponse, problem_for
 from app.settings import Settings
 from app.siblings import LongWork
+from app.work.instant import MOST_REQUESTS, Instant
 from app.work.lanes import Places, Turns, busy
-from app.work.memory import Tidier
+from app.work.memory import Tidier, return_freed_memory
 from estimators.control import Control
 from estimators.errors import FitwireError
 
@@ -45,12 +44,11 @@ class Workload:
         self.turns = Turns(settings.max_long_running)
         self.long_work = LongWork()
         self.tidier = Tidier()
+        self.instant = Instant(settings)
 
-
-def _return_freed_memory() -> None:
-    """glibc keeps freed blocks for reuse, tens of megabytes after a long job."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    def is_calm(self) -> bool:
+        """Beside a long job, an instant attempt would spend its time waiting for the GIL."""
+        return self.requests.taken <= MOST_REQUESTS and not self.long_requests.taken
 
 
 class Stopped(Exception):
@@ -81,7 +79,7 @@ class Job:
             self._held.enter_context(self._workload.large_bodies.place(size - self._body_bytes))
             self._body_bytes = size
 
-    def control(self, rows: int = 0) -> Control:
+    def control(self, rows: int) -> Control:
         """The terms on which the engine may work through this many rows."""
         if rows >= LARGE_ROWS:
             self._take_turn()
@@ -106,7 +104,7 @@ class Job:
         finally:
             self._deadline = math.inf
             if self.refusal and self._has_turn:
-                _return_freed_memory()
+                return_freed_memory()
             self.release()
 
     def release(self) -> None:

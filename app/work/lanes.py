@@ -18,20 +18,20 @@ class Places:
     def __init__(self, room: int, what: str) -> None:
         self._room = room
         self._what = what
-        self._taken = 0
+        self.taken = 0
         self._lock = threading.Lock()
 
     @contextmanager
     def place(self, size: int = 1) -> Iterator[None]:
         with self._lock:
-            if self._taken + size > self._room:
+            if self.taken + size > self._room:
                 raise busy(self._what)
-            self._taken += size
+            self.taken += size
         try:
             yield
         finally:
             with self._lock:
-                self._taken -= size
+                self.taken -= size
 
 
 class Turns:

@@ -5,14 +5,21 @@ import gc
 import platform
 import threading
 
+import pyarrow as pa
+
 _REST_SECONDS = 2
+
+
+def return_freed_memory() -> None:
+    """Allocators keep freed memory for reuse. That is quicker under load, but leaves an idle worker at its peak."""
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _give_back() -> None:
     gc.collect()
-    # glibc keeps freed memory for reuse. That is quicker under load, but would leave an idle worker at its peak.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    return_freed_memory()
 
 
 class Tidier:

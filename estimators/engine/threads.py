@@ -31,13 +31,13 @@ class _SerialBlas:
         self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
         self._lock = threading.Lock()
         self._users = 0
-        self._before: list[int] = []
+        self._before: list[tuple[Any, int]] = []
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._before = [library.num_threads for library in self._libraries]
-                for library in self._libraries:
+                self._before = [(each, threads) for each in self._libraries if (threads := each.num_threads) > 1]
+                for library, _ in self._before:
                     library.set_num_threads(1)
             self._users += 1
 
@@ -45,7 +45,7 @@ class _SerialBlas:
         with self._lock:
             self._users -= 1
             if not self._users:
-                for library, threads in zip(self._libraries, self._before, strict=True):
+                for library, threads in self._before:
                     library.set_num_threads(threads)
 
 

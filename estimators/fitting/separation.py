@@ -19,6 +19,8 @@ from estimators.engine.rows import Rows, block_rows
 from estimators.fitting.likelihood import identifying_columns
 from estimators.fitting.objective import Objective
 
+STAGE = "checking for separation"
+
 _GAIN = 1e-9
 """Small, since nearly collinear columns such as the powers of a year separate by a narrow margin."""
 _SLACK = 1e-11
@@ -95,13 +97,14 @@ class Separation:
 
     def separates(self, variables: Collection[str]) -> bool:
         """Whether the terms made only of these variables separate the outcome."""
+        report(STAGE)
         from scipy.optimize import linprog  # Slow to import, and healthy data never gets here.
 
         free = self._parameters_of(set(variables))
         wanted = max(100, 3 * int(free.sum()))
         per_block = max(4, 2 * wanted * block_rows(self._objective.problem.width) // self._rows.size)
         for done in range(_ROUNDS if free.any() else 0):
-            report("checking for separation", done)
+            report(STAGE, done)
             known, total = self._known[:, free], self._total[free]
             cost, limits = -total / self._rows.size**0.5, -_MAGNIFIED * known
             best = linprog(cost, limits, np.zeros(len(known)), bounds=(-1, 1), options=_SOLVER)  # type: ignore[call-overload]

@@ -47,7 +47,13 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def names_in(*nodes: Node) -> list[str]:
-    return list(dict.fromkeys(part.name for node in nodes for part in walk(node) if part.op == "name"))
+    names: dict[str, None] = {}
+    for node in nodes:
+        if node.op == "name":
+            names[node.name] = None
+        elif node.args:
+            names |= dict.fromkeys(names_in(*node.args))
+    return list(names)
 
 
 def rewrite(node: Node, replacement: Callable[[Node], Node | None]) -> Node:

@@ -15,7 +15,7 @@ from estimators.engine.rows import cannot_stream
 from estimators.errors import FitwireError, quoted
 from estimators.estimates import Estimates
 from estimators.formula.evaluate import numbers_of
-from estimators.sample.census import level_profile, require_finite
+from estimators.sample.census import LARGEST, level_profile, require_finite
 from estimators.sample.prepare import group_codes, sorted_into_sets
 from estimators.sample.variables import UNKNOWN, Variable, learn_variable
 
@@ -48,7 +48,7 @@ def read_rows(
                 raise variable.unknown_level(levels[cells[row]], f"row {row + 1} of `newdata`")
         else:
             values[name] = numbers = column.numbers() if usable is not None else _numbers(variable, column)
-            if not abs(numbers.sum()) < 1e150:
+            if not abs(numbers.sum()) < LARGEST:
                 if usable is None:
                     require_finite(name, numbers, range(table.rows))
                 complete &= np.isfinite(numbers)
