@@ -1,14 +1,11 @@
 """One door to every dataset that a request can name."""
 
-import shutil
-from typing import BinaryIO
-
-import pyarrow as pa
+from pathlib import Path
 
 from app.datasets.description import describe
 from app.datasets.locations import storage_faults
 from app.datasets.samples import SAMPLES, describe_sample, open_sample
-from app.datasets.scratch import scratch_folder
+from app.datasets.scratch import TEMPORARY_FOLDER
 from app.datasets.settings import DatasetSettings, parse_sources
 from app.datasets.store import Store, expiry, new_id
 from app.schemas.datasets import Dataset, UploadOptions
@@ -46,21 +43,14 @@ class Catalog:
         """Without keys an id is all that guards an upload, so none is listed."""
         return [*map(describe_sample, SAMPLES), *([] if owner is None else self._store.owned_by(owner))]
 
-    def add(self, file: BinaryIO, name: str, options: UploadOptions, owner: str | None) -> Dataset:
-        self._store.require_room(1)
-        try:
-            return self._add(file, name, options, owner)
-        finally:
-            pa.default_memory_pool().release_unused()  # Arrow would keep a large upload's memory for itself.
-
-    def _add(self, file: BinaryIO, name: str, options: UploadOptions, owner: str | None) -> Dataset:
+    def add(self, file: Path, name: str, options: UploadOptions, owner: str | None) -> Dataset:
+        """Store the table in `file`. The file is deleted once it is read, which makes room."""
         from app.datasets.readers import read_file
 
-        with storage_faults("The temporary folder"), scratch_folder() as folder:
-            with (folder / "upload").open("wb") as copy:
-                shutil.copyfileobj(file, copy, 2**20)
-            file.close()
-            table, notes = read_file(folder / "upload", options, self.settings, name)
+        self._store.require_room(1)
+        with storage_faults(TEMPORARY_FOLDER):
+            table, notes = read_file(file, options, self.settings, name or "upload")
+            file.unlink()
         description = describe(table, "", name[:200], notes)
         # The clock starts only now, so that reading a large file does not use up its time.
         description.id = new_id(options.ttl)

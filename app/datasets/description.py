@@ -10,14 +10,16 @@ import pyarrow.compute as pc
 
 from app.schemas.datasets import ColumnDescription, Dataset
 from estimators.arrays import Level
-from estimators.data.arrow import from_arrow
-from estimators.data.column import Column, plain_number
+from estimators.data.arrow import are_plain_text, from_arrow
+from estimators.data.column import Column, level_counts, plain_number
 from estimators.errors import quoted
 from estimators.replies import Note
 
 PREVIEW_ROWS = 10
 LEVELS_SHOWN = 50
 LONGEST_TEXT = 200
+_MANY = 1000
+"""Distinct values, past which a column is described by shortcuts."""
 
 
 def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Dataset:
@@ -29,6 +31,9 @@ def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Datas
             description = ColumnDescription(name=field.name, type="date", missing=array.null_count)
             description.range = _cells(ends) if array.null_count < len(array) else None
             first_rows = from_arrow(field, array.slice(0, PREVIEW_ROWS))
+        elif _holds_identifiers(field, array):
+            description, first_rows = _describe_identifiers(field.name, array.chunk(0))
+            notes.extend(_similar_levels(field.name, description.levels or []))
         else:
             column = _column(field, array)
             description = _describe_column(field.name, column)
@@ -42,18 +47,38 @@ def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Datas
     return Dataset(id=identifier, name=name, rows=table.num_rows, columns=columns, notes=notes, preview=preview)
 
 
+def _is_text(field: Any) -> bool:
+    return field.type == pa.dictionary(pa.int32(), pa.string()) and not field.metadata
+
+
+def _holds_identifiers(field: Any, array: Any) -> bool:
+    values = array.chunk(0).dictionary if _is_text(field) and array.num_chunks == 1 else []
+    return len(values) > _MANY and are_plain_text(values[:_MANY]) and are_plain_text(values)
+
+
+def _describe_identifiers(name: str, array: Any) -> tuple[ColumnDescription, Column]:
+    """The description and the first rows, without making a Python string of every value."""
+    codes = array.indices.fill_null(-1).to_numpy()
+    present = array.dictionary.filter(level_counts(codes, len(array.dictionary)) > 0)
+    first = present.take(pc.bottom_k_unstable(present, LEVELS_SHOWN)).to_pylist()
+    description = ColumnDescription(name=name, type="text", missing=array.null_count, level_count=len(present))
+    description.levels = [_shown(level) for level in first]
+    cells = array[:PREVIEW_ROWS].to_pylist()
+    return description, Column(np.where(codes[:PREVIEW_ROWS] < 0, -1, np.arange(len(cells))), "text", cells)
+
+
 def _column(field: Any, array: Any) -> Column:
     """The column, or one with the same description.
 
     Numbers with stray text are stored as text, which is slow to read where most values are distinct. The smallest
     number can stand in for all but the largest and those of the preview.
     """
-    if field.type != pa.dictionary(pa.int32(), pa.string()) or field.metadata:
+    if not _is_text(field) or len(array) <= _MANY:
         return from_arrow(field, array)
     array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     values = array.dictionary
     is_number = pc.match_substring_regex(values, r"^-?(0|[1-9]\d{0,14})(\.\d{1,30})?$")
-    if is_number.true_count > 1000:
+    if is_number.true_count > _MANY:
         numbers = pc.if_else(is_number, values, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
         smallest, is_kept = np.nanargmin(numbers), np.isnan(numbers)
         is_kept[[smallest, np.nanargmax(numbers), *array.indices[:PREVIEW_ROWS].drop_null().to_pylist()]] = True
@@ -75,7 +100,7 @@ def _describe_column(name: str, column: Column) -> ColumnDescription:
         description.range = None if np.isnan(low) else [plain_number(float(low)), plain_number(float(high))]
         return description
     codes, levels = column.coded()
-    present: list[Any] = [levels[i] for i in np.flatnonzero(np.bincount(codes + 1)[1:]).tolist()]
+    present: list[Any] = [levels[i] for i in np.flatnonzero(level_counts(codes, len(levels))).tolist()]
     if column.kind in ("number", "mixed"):
         numbers = [level for level in present if not isinstance(level, str)]
         description.range = [_shown(min(numbers)), _shown(max(numbers))] if numbers else None

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from app.datasets.locations import locate, storage_faults
 from estimators.arrays import Ints
 from estimators.control import current
-from estimators.data.arrow import CATEGORY_KEY, from_arrow
+from estimators.data.arrow import from_arrow, has_own_order
 from estimators.data.column import Column, Evidence, examine, from_levels
 from estimators.data.table import Table
 from estimators.errors import FitwireError, quoted
@@ -109,7 +109,7 @@ def _evidence(whole: ParquetPart, name: str) -> Evidence:
 
 
 def _is_plain_text(column: Any) -> bool:
-    if getattr(column.type, "ordered", False) or CATEGORY_KEY in (column.metadata or {}):
+    if has_own_order(column):
         return False
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     return kind in (pa.string(), pa.large_string(), pa.string_view())

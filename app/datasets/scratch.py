@@ -10,6 +10,7 @@ from pathlib import Path
 ABANDONED_AFTER = 3600
 """Seconds after which an untouched temporary file can only be one that a killed worker left."""
 
+TEMPORARY_FOLDER = "The temporary folder"
 _PREFIX = "fitwire-scratch-"
 
 
@@ -17,7 +18,7 @@ _PREFIX = "fitwire-scratch-"
 def scratch_folder() -> Iterator[Path]:
     for old in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError):
-            if time.time() - old.stat().st_mtime > ABANDONED_AFTER:
+            if time.time() - max(path.stat().st_mtime for path in (old, *old.iterdir())) > ABANDONED_AFTER:
                 shutil.rmtree(old)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as folder:
         yield Path(folder)

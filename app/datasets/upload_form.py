@@ -3,8 +3,9 @@
 FastAPI would read a declared form before it checks the key, and would report a full disk as a malformed body.
 """
 
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,7 +13,6 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
-from app.datasets.locations import storage_faults
 from app.datasets.settings import FileLimits
 from app.schemas.datasets import UploadOptions
 from estimators.errors import FitwireError, quoted, suggestion
@@ -39,21 +39,31 @@ def _form_schema() -> dict[str, Any]:
 FORM_SCHEMA = _form_schema()
 
 
-@asynccontextmanager
-async def receive_upload(request: Request, limits: FileLimits) -> AsyncIterator[tuple[UploadFile, UploadOptions]]:
-    """The file, spooled to disk, and the other fields."""
-    form = await _read_form(request, limits)
-    try:
-        upload = form.get("file")
-        if not isinstance(upload, UploadFile):
-            raise FitwireError("invalid_request", f"The form holds no file named `file`. {_HOW}")
-        limits.check_bytes(upload.size or 0, "The file")
-        yield upload, _options(form)
-    finally:
-        await form.close()
+class _Parser(MultiPartParser):
+    """Writes the file to `path`. Starlette's own temporary file has no name, so the readers would need a copy."""
+
+    path: Path
+    open_files: ExitStack
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        if unnamed := self._current_part.file:
+            unnamed.file.close()
+            file = self.open_files.enter_context(self.path.open("wb"))
+            self._current_part.file = UploadFile(file, size=0, filename=unnamed.filename)
 
 
-async def _read_form(request: Request, limits: FileLimits) -> FormData:
+async def receive_upload(request: Request, limits: FileLimits, path: Path) -> tuple[str, UploadOptions]:
+    """Saves the file at `path`, and returns its own name and the other fields."""
+    form = await _read_form(request, limits, path)
+    upload = form.get("file")
+    if not isinstance(upload, UploadFile):
+        raise FitwireError("invalid_request", f"The form holds no file named `file`. {_HOW}")
+    limits.check_bytes(upload.size or 0, "The file")
+    return upload.filename or "", _options(form)
+
+
+async def _read_form(request: Request, limits: FileLimits, path: Path) -> FormData:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise FitwireError("invalid_request", f"The body is not a multipart form. {_HOW}")
     declared = request.headers.get("content-length", "")
@@ -61,18 +71,19 @@ async def _read_form(request: Request, limits: FileLimits) -> FormData:
         limits.check_bytes(int(declared) - FORM_OVERHEAD, "The file")
 
     async def chunks() -> AsyncGenerator[bytes, None]:
-        received, waiting = 0, bytearray()
+        received, passed, waiting = 0, 0, []
         async for chunk in request.stream():
             received += len(chunk)
             limits.check_bytes(received - FORM_OVERHEAD, "The file")
-            waiting += chunk
-            if len(waiting) >= _BATCH_BYTES or not chunk:  # The stream ends with an empty chunk.
-                yield bytes(waiting)
-                waiting.clear()
+            waiting.append(chunk)
+            if received >= passed + _BATCH_BYTES or not chunk:  # The stream ends with an empty chunk.
+                yield b"".join(waiting)
+                passed, waiting = received, []
 
-    parser = MultiPartParser(request.headers, chunks(), max_files=1, max_fields=50, max_part_size=FORM_OVERHEAD)
+    parser = _Parser(request.headers, chunks(), max_files=1, max_fields=50, max_part_size=FORM_OVERHEAD)
     try:
-        with storage_faults("The temporary folder"):
+        with ExitStack() as open_files:
+            parser.path, parser.open_files = path, open_files
             return await parser.parse()
     except (MultiPartException, ClientDisconnect, ValueError) as error:
         raise FitwireError("invalid_request", f"The form cannot be read. {str(error)[:200]} {_HOW}") from error

@@ -1,13 +1,16 @@
 """Uploading, listing, describing and deleting datasets."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
 from app.auth import Owner
 from app.datasets.catalog import Catalog
+from app.datasets.locations import storage_faults
+from app.datasets.scratch import TEMPORARY_FOLDER, scratch_folder
 from app.datasets.upload_form import FORM_SCHEMA, receive_upload
 from app.schemas.datasets import Dataset, DatasetList
 
@@ -34,14 +37,16 @@ async def upload_dataset(request: Request, response: Response, catalog: Datasets
 
     Only `file` is needed. Check `columns` and `notes` to see how it was read.
     """
-    async with receive_upload(request, catalog.settings) as (upload, options):
+    async with AsyncExitStack() as after:
+        after.callback(request.app.state.workload.tidier.job_ended)
+        after.enter_context(storage_faults(TEMPORARY_FOLDER))
+        file = await after.enter_async_context(contextmanager_in_threadpool(scratch_folder())) / "upload"
+        name, options = await receive_upload(request, catalog.settings, file)
         # The server notices a closed connection only while something waits to read from it.
         listening = asyncio.ensure_future(request.receive())
-        try:
-            dataset = await run_in_threadpool(catalog.add, upload.file, upload.filename or "", options, owner)
-            caller_left = listening.done() and listening.result()["type"] == "http.disconnect"
-        finally:
-            listening.cancel()
+        after.callback(listening.cancel)
+        dataset = await run_in_threadpool(catalog.add, file, name, options, owner)
+        caller_left = listening.done() and listening.result()["type"] == "http.disconnect"
     if caller_left:  # Nobody will learn the id, so nobody could ever delete it.
         await run_in_threadpool(catalog.delete, dataset.id, owner)
     response.headers["Location"] = f"{request.url.path}/{dataset.id}"

@@ -14,6 +14,11 @@ CATEGORY_KEY = b"fitwire.category"
 """Field metadata on a dictionary column whose order means something. JSON: `{}`, or `{"codes": [...]}` for labels."""
 
 
+def has_own_order(field: Any) -> bool:
+    """Whether a column is a category whose levels keep the order of its dictionary."""
+    return getattr(field.type, "ordered", False) or CATEGORY_KEY in (field.metadata or {})
+
+
 def from_arrow(field: Any, array: Any) -> Column:
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
@@ -33,7 +38,7 @@ def from_arrow(field: Any, array: Any) -> Column:
     encoded = array if pa.types.is_dictionary(kind) else array.dictionary_encode()
     indices = encoded.indices.cast(pa.int32())
     positions = (pc.fill_null(indices, -1) if indices.null_count else indices).to_numpy()
-    is_category = encoded.type.ordered or CATEGORY_KEY in (field.metadata or {})
+    is_category = has_own_order(field)
     if not is_category and (evident := _evident_levels(encoded.dictionary)):
         return Column(positions, *evident)
     distinct = encoded.dictionary.to_pylist()
@@ -73,15 +78,19 @@ def _evident_levels(values: Any) -> tuple[Kind, list[Any]] | None:
     if kind in (pa.date32(), pa.timestamp("us")):
         written = pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.000000$", "")
         return "date", pc.replace_substring(written, " ", "T").to_pylist()
-    if kind in (pa.string(), pa.large_string()):
-        trimmed = pc.utf8_trim_whitespace(values)
-
-        def holds(pattern: str) -> bool:
-            return bool(pc.any(pc.match_substring_regex(trimmed, f"^({pattern})$")).as_py())
-
-        if not holds("") and (holds(CODE.pattern) or not holds(NUMBER.pattern)):
-            return "text", values.to_pylist()
+    if kind in (pa.string(), pa.large_string()) and are_plain_text(values):
+        return "text", values.to_pylist()
     return None
+
+
+def are_plain_text(values: Any) -> bool:
+    """Whether strings are levels just as they stand: none is blank, and they hold no number or else a code."""
+    trimmed = pc.utf8_trim_whitespace(values)
+
+    def holds(pattern: str) -> bool:
+        return bool(pc.any(pc.match_substring_regex(trimmed, f"^({pattern})$")).as_py())
+
+    return not holds(f"|{NUMBER.pattern}") or (holds(CODE.pattern) and not holds(""))
 
 
 def _floats(array: Any) -> Any:

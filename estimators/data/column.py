@@ -118,6 +118,11 @@ def level_text(level: Level) -> str:
     return str(plain_number(level) if isinstance(level, float) else level)
 
 
+def level_counts(codes: Ints, levels: int) -> Ints:
+    """How many cells hold each level. Missing ones are not counted."""
+    return np.bincount(codes + 1, minlength=levels + 1)[1:]
+
+
 def merge_levels(codes: Ints, levels: Sequence[Level | None]) -> tuple[Ints, list[Level]]:
     """Make equal levels one, and those that are None missing."""
     positions: dict[Level, int] = {}
@@ -141,7 +146,7 @@ def examine(codes: Ints, levels: Sequence[Level]) -> tuple[Evidence, list[Level 
     numbers = [level if text is None else parse_number(text) for level, text in zip(levels, texts, strict=True)]
     is_number = np.array([number is not None for number in numbers], dtype=bool)
     is_stray = ~is_number & ~np.array(absent, dtype=bool)
-    counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+    counts = level_counts(codes, len(levels))
     has_codes = any(text and CODE.fullmatch(text) for text in texts)
     cells = [
         level if stray else number for level, stray, number in zip(levels, is_stray.tolist(), numbers, strict=True)

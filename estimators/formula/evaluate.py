@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from estimators.arrays import Floats, Ints, Level
-from estimators.data.column import MISSING_NUMBERS, Column, days_since_1970, level_number, level_text
+from estimators.data.column import MISSING_NUMBERS, Column, days_since_1970, level_counts, level_number, level_text
 from estimators.data.levels import LevelIndex, meaning, sort_key
 from estimators.errors import FitwireError, listed, quoted
 from estimators.formula.syntax import COMPARISONS, Node, label, names_in, unwrapped, walk
@@ -84,7 +84,7 @@ def _occurrences(name: str, column: Column, equality: Node) -> Iterator[tuple[tu
     values = [arg.value for arg in equality.args if arg.op == "constant" and (is_text or isinstance(arg.value, str))]
     if values:
         codes, levels = column.coded()
-        occurs = np.bincount(codes + 1, minlength=len(levels) + 1)[1:] > 0
+        occurs = level_counts(codes, len(levels)) > 0
         is_date = column.kind == "date"
         index = LevelIndex([*map(days_since_1970, levels)] if is_date else levels, column.file_codes)
         for value in values:

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from estimators.arrays import Floats, Ints, Level
-from estimators.data.column import Column, Kind, level_text
+from estimators.data.column import Column, Kind, level_counts, level_text
 from estimators.data.table import Table
 from estimators.engine.sums import add
 from estimators.errors import FitwireError, quoted
@@ -110,7 +110,7 @@ def _profile(name: str, column: Column, selected: Selected, summed: bool) -> Pro
 def level_profile(name: str, column: Column, positions: Ints | range, *, summed: bool = False) -> Profile:
     """If `summed`, the total counts each level as a number made from its text, so that it tells datasets apart."""
     assert column.levels is not None
-    counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
+    counts = level_counts(column.values, len(column.levels))
     levels = list(compress(column.levels, (counts > 0).tolist()))
     if column.kind in ("number", "mixed") and (math.inf in levels or -math.inf in levels):
         require_finite(name, column.numbers(), positions)

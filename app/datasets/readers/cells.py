@@ -12,12 +12,15 @@ import pyarrow.compute as pc
 
 from app.datasets.readers.dates import read_dates
 from app.datasets.readers.layout import TOTAL, Row
-from app.datasets.readers.numbers import written_numbers
+from app.datasets.readers.numbers import among_words, written_numbers
 from app.datasets.readers.plain_numbers import Mark, plain_numbers
 from app.datasets.readers.reading import Reading, in_threads
 from app.datasets.readers.text_column import TextColumn, any_true
 
-_ERROR_CELL = r"^#(N/A|NV|DIV/0!|VALUE!|VALEUR!|WERT!|REF!|BEZUG!|NAME\?|NUM!|ZAHL!|NULL!|SPILL!|CALC!)$"
+_ERROR_NAMES = "N/A NV DIV/0! VALUE! VALEUR! WERT! REF! BEZUG! NAME? NUM! ZAHL! NULL! SPILL! CALC!"
+_ERROR_CELLS = pa.array([f"#{name}" for name in _ERROR_NAMES.split()])
+_WITH_UNIT = r"^\p{Sc}? ?-?[0-9][0-9.,]*( [\pL°%\p{Sc}]\S{0,5}|[%\p{Sc}])$|^\p{Sc} ?-?[0-9]"
+"""Slow to compile, so its start is tried first."""
 
 
 def typed_table(
@@ -45,7 +48,8 @@ def typed_table(
         if not (plain := plain_numbers(name, columns[name], reading)):
             text = _without_missing(name, TextColumn.of(columns[name]), reading)
             columns[name] = None
-            return text
+            if not (plain := among_words(name, text, reading)):
+                return text
         columns[name], mark = plain
         marks.add(mark)
         return None
@@ -75,11 +79,10 @@ def _is_blank(cells: Any) -> bool:
 
 
 def _without_missing(name: str, text: TextColumn, reading: Reading) -> TextColumn:
-    is_error = pc.match_substring_regex(text.values, _ERROR_CELL)
-    if any_true(is_error):
+    text = text.without(pc.is_in(text.values, pa.array(["", *reading.options.missing_texts])))
+    if any_true(is_error := pc.is_in(text.values, _ERROR_CELLS)):
         reading.note("error_cells", "spreadsheet errors such as #N/A were read as missing.", name)
-    is_missing = pc.is_in(text.values, pa.array(["", *reading.options.missing_texts]))
-    return text.without(pc.or_(is_error, is_missing))
+    return text.without(is_error)
 
 
 def _booleans(texts: dict[str, TextColumn]) -> dict[str, Any]:
@@ -109,11 +112,7 @@ def _settle_na(name: str, text: TextColumn, na_is_missing: bool, reading: Readin
 def _note_oddities(name: str, text: TextColumn, reading: Reading) -> None:
     if any_true(pc.match_substring_regex(text.values, TOTAL)):
         reading.note("possible_total", "some rows are labelled as totals. If they are, filter them with `where`.", name)
-    if text.mostly(
-        pc.match_substring_regex(
-            text.values, r"^\p{Sc}? ?-?[0-9][0-9.,]*( [\pL°%\p{Sc}]\S{0,5}|[%\p{Sc}])$|^\p{Sc} ?-?[0-9]"
-        )
-    ):
+    if text.mostly_match(r"^\p{Sc}? ?-?[0-9]") and text.mostly_match(_WITH_UNIT):
         message = "read as text, because the numbers carry units or differing symbols. Remove those to use the numbers."
         reading.note("numbers_with_units", message, name)
 

@@ -29,7 +29,7 @@ def read_dates(texts: Mapping[str, TextColumn], reading: Reading) -> dict[str, A
     """Those of the columns that hold dates, converted."""
     dates, unsettled, shown_orders = {}, {}, set[str]()
     for name, text in texts.items():
-        if not text.mostly(pc.match_substring_regex(text.values, rf"(?i)^{_DAY}($|[ T,])")):
+        if not text.mostly_match(rf"(?i)^{_DAY}($|[ T,])"):
             continue
         values = text.present()
         if (iso := _iso_dates(values)) is not None:

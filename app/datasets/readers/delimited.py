@@ -33,6 +33,7 @@ class Body:
     lines_above: int
     width: int
     has_quotes: bool
+    is_ascii: bool
     block_size: int
 
 
@@ -53,11 +54,11 @@ def read_delimited(reading: Reading) -> Any:
     first_cells = re.compile(f'(?:^|{re.escape(delimiter)})"[^"\\n{re.escape(delimiter)}]*"(?!")')
     text_is_quoted = any(first_cells.search(line) for line in lines[lines_above:])
     header = _full_header(layout.header, head[layout.first_row :], text_is_quoted)
-    line_count, has_quotes = _survey(reading)
+    line_count, has_quotes, is_ascii = _survey(reading)
     reading.limits.check_shape(line_count - lines_above, len(header))
     # A block must hold whole rows. Large ones let the allocator hand back each column's text on its own.
-    block_size = max(2**20, 200 * max(map(len, lines)), min(reading.path.stat().st_size // 32, 2**25))
-    body = Body(delimiter, lines_above, len(header), has_quotes, block_size)
+    block_size = max(2**20, 200 * max(map(len, lines)), min(reading.path.stat().st_size // 12, 2**25))
+    body = Body(delimiter, lines_above, len(header), has_quotes, is_ascii, block_size)
     return typed_table(header, _data_rows(reading, body), reading, delimiter=delimiter, text_is_quoted=text_is_quoted)
 
 
@@ -72,11 +73,15 @@ def _head_lines(reading: Reading) -> list[str]:
     return lines
 
 
-def _rows(lines: Sequence[str], delimiter: str, *, skip_spaces: bool = True) -> tuple[list[Row], list[int]]:
-    """The rows, and the line on which each ends."""
+def _reader(lines: Sequence[str], delimiter: str, skip_spaces: bool = True) -> Any:
     if delimiter == " " and skip_spaces:
         lines = [line.strip() + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=skip_spaces)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=skip_spaces)
+
+
+def _rows(lines: Sequence[str], delimiter: str, *, skip_spaces: bool = True) -> tuple[list[Row], list[int]]:
+    """The rows, and the line on which each ends."""
+    reader = _reader(lines, delimiter, skip_spaces)
     rows = [(list(map(str.strip, row)), reader.line_num) for row in reader]
     return [row for row, _ in rows], [line for _, line in rows]
 
@@ -85,7 +90,7 @@ def _find_delimiter(lines: Sequence[str]) -> str:
     @cache
     def widths(delimiter: str) -> list[int]:
         try:
-            return [len(row) for row in _rows(lines, delimiter)[0] if any(row)]
+            return [len(row) for row in _reader(lines, delimiter) if any(map(str.strip, row))]
         except csv.Error:  # With the wrong delimiter, a long line is one cell past the module's limit.
             return []
 
@@ -128,14 +133,15 @@ def _full_header(header: Row, body: Sequence[Row], text_is_quoted: bool) -> Row:
     return header
 
 
-def _survey(reading: Reading) -> tuple[int, bool]:
-    """About how many lines the file has, and whether it has any quote."""
-    lines, has_quotes = 0, False
+def _survey(reading: Reading) -> tuple[int, bool, bool]:
+    """About how many lines the file has, whether it has any quote, and whether it is all ASCII."""
+    lines, has_quotes, is_ascii = 0, False, True
     with reading.path.open("rb") as file:
         while block := file.read(2**18):
             lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
             has_quotes = has_quotes or b'"' in block
-    return lines, has_quotes
+            is_ascii = is_ascii and block.isascii()
+    return lines, has_quotes, is_ascii
 
 
 def _data_rows(reading: Reading, body: Body) -> list[Any]:
@@ -178,6 +184,7 @@ def _split(reading: Reading, body: Body, null_texts: list[str], *, pad: bool) ->
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=body.lines_above, block_size=body.block_size),
             pyarrow.csv.ParseOptions(delimiter=body.delimiter, newlines_in_values=body.has_quotes, pad_short_rows=pad),
             pyarrow.csv.ConvertOptions(
+                check_utf8=not body.is_ascii,
                 default_column_type=pa.string(),
                 null_values=null_texts,
                 strings_can_be_null=True,

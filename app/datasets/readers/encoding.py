@@ -32,8 +32,8 @@ def _detect(reading: Reading) -> str | None:
     from charset_normalizer import from_bytes
 
     with reading.path.open("rb") as file:
-        blocks = iter(lambda: file.read(2**18) + file.readline(), b"")
-        sample = next((block for block in blocks if not block.isascii()), None)
+        blocks = iter(lambda: file.read(2**18), b"")
+        sample = next((block + file.readline() for block in blocks if not block.isascii()), None)
     if sample is None:
         return None
     # An even length keeps UTF-16 whole. The threshold accepts any text that decodes, however odd it looks.

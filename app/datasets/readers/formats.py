@@ -1,11 +1,12 @@
 """Telling a file's format from its first bytes, since names are often wrong."""
 
-import gzip
 import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any
+
+from isal import igzip
 
 from app.datasets.readers.columnar import read_arrow, read_parquet
 from app.datasets.readers.delimited import read_delimited
@@ -40,7 +41,7 @@ _SIGNATURES = {
     rb"ARROW1\x00|\xff\xff\xff\xff": Format("an Arrow file", isolated(read_arrow)),
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": Format("a workbook", isolated(read_spreadsheet), (*_GRID_OPTIONS, "sheet")),
     rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01": Format("a Stata file", read_stata),
-    rb"\$FL[23]@": Format("an SPSS file", isolated(read_spss), ("encoding",)),
+    rb"\$FL[23]@": Format("an SPSS file", read_spss, ("encoding",)),
 }
 _UNSUPPORTED = {
     rb"%PDF-": "a PDF document",
@@ -74,7 +75,8 @@ def unpack(reading: Reading) -> None:
     """Replace a gzip file, or a zip archive of one file, by its content. Workbooks, which are archives too, stay."""
     reading.limits.check_bytes(reading.path.stat().st_size, "The file")
     if _start(reading).startswith(b"\x1f\x8b"):
-        with gzip.open(reading.path) as content:
+        # Over twice as fast as the standard library.
+        with igzip.open(reading.path) as content:
             _expand(content, reading, "gunzipped")
     if _start(reading).startswith(b"PK\x03\x04"):
         members = _members(reading)
@@ -94,7 +96,7 @@ def _members(reading: Reading) -> list[str]:
         return [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
 
 
-def _expand(content: IO[bytes] | gzip.GzipFile, reading: Reading, name: str) -> None:
+def _expand(content: IO[bytes], reading: Reading, name: str) -> None:
     with (reading.scratch / name).open("wb") as copy:
         while block := content.read(2**20):
             reading.limits.check_bytes(copy.tell() + len(block), "The expanded file")

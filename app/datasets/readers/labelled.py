@@ -3,18 +3,23 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.readers.isolated import isolated
-from app.datasets.readers.reading import Reading
+from app.datasets.readers.reading import Reading, no_rows
 from app.datasets.readers.text_column import blank_out
 from estimators.data.arrow import CATEGORY_KEY
 from estimators.data.column import level_text, plain_number
 
 _DAYS_FROM_1960_TO_1970 = 3653
+_STATA_CELLS = 1_000_000
+"""Read at a time. pandas copies them several times, which is quicker while they fit in cache."""
+_SPSS_SHARE_BYTES = 2_000_000
 
 
 def read_stata(reading: Reading) -> Any:
@@ -22,12 +27,14 @@ def read_stata(reading: Reading) -> Any:
 
     # pandas reads the cells many times faster, but does not say which labels and formats belong to which column.
     displays, labels = isolated(_stata_header)(reading)
-    with reading.path.open("rb") as file:
-        frame = pd.read_stata(file, convert_dates=False, convert_categoricals=False)
-    columns = {}
-    for name, display in displays.items():
-        column = pa.array(frame.pop(name), from_pandas=True)
-        columns[name] = _stata_dates(column, (display or "").replace("-", "", 1))
+    rows = max(_STATA_CELLS // max(len(displays), 1), 20_000)
+    with (
+        reading.path.open("rb") as file,
+        pd.read_stata(file, convert_dates=False, convert_categoricals=False, chunksize=rows) as frames,
+    ):
+        parts = [pa.table({name: pa.array(frame[name], from_pandas=True) for name in displays}) for frame in frames]
+    table = _joined(parts)
+    columns = {name: _stata_dates(table[name], (shown or "").replace("-", "", 1)) for name, shown in displays.items()}
     return _labelled_table(columns, labels, reading)
 
 
@@ -52,14 +59,35 @@ def _stata_dates(column: Any, display: str) -> Any:
 
 
 def read_spss(reading: Reading) -> Any:
+    """The parser makes a Python object of each cell, so the rows of a large file are shared among processes."""
+    shares = min(reading.path.stat().st_size // _SPSS_SHARE_BYTES + 1, pa.cpu_count(), 8)
+    with ThreadPoolExecutor(shares) as pool:
+        parts = [*pool.map(lambda share: isolated(partial(_spss_share, share, shares))(reading), range(shares))]
+    labels = {name: dict(pairs) for name, pairs in json.loads(parts[0].schema.metadata[b"labels"]).items()}
+    table = _joined(parts)
+    return _labelled_table(dict(zip(table.column_names, table.columns, strict=True)), labels, reading)
+
+
+def _spss_share(share: int, shares: int, reading: Reading) -> Any:
     import pyreadstat
 
-    encoding = reading.options.encoding
-    _, about = pyreadstat.read_sav(reading.path, metadataonly=True, encoding=encoding, output_format="dict")
-    reading.limits.check_shape(about.number_rows or 0, about.number_columns or 0)
-    cells, about = pyreadstat.read_sav(reading.path, encoding=encoding, output_format="dict")
+    read: Any = partial(pyreadstat.read_sav, reading.path, encoding=reading.options.encoding, output_format="dict")
+    cells, about = read(metadataonly=True)
+    rows = max(about.number_rows or 0, 0)  # Some programs do not record it. The last share runs to the end.
+    reading.limits.check_shape(rows, about.number_columns or 0)
+    start, stop = (rows * edge // shares for edge in (share, share + 1))
+    if share == shares - 1 or start < stop:
+        cells, _ = read(row_offset=start, row_limit=0 if share == shares - 1 else stop - start)
+    labels = {name: list(pairs.items()) for name, pairs in about.variable_value_labels.items()}
     columns = {name: pa.array(cells.pop(name), from_pandas=True) for name in list(cells)}
-    return _labelled_table(columns, about.variable_value_labels, reading)
+    return pa.table(columns, metadata={"labels": json.dumps(labels, default=str)})
+
+
+def _joined(parts: list[Any]) -> Any:
+    """A column's type in one part may be narrower, or null, where that part has no missing value or only those."""
+    if not (filled := [part for part in parts if part.num_rows]):
+        raise no_rows()
+    return pa.concat_tables(filled, promote_options="permissive")
 
 
 def _labelled_table(columns: Mapping[str, Any], labels: Mapping[str, Mapping[Any, str]], reading: Reading) -> Any:
@@ -67,7 +95,7 @@ def _labelled_table(columns: Mapping[str, Any], labels: Mapping[str, Mapping[Any
     for name, (original, column) in zip(reading.column_names(columns), columns.items(), strict=True):
         field = pa.field(name, column.type)
         if labels.get(original) and not pa.types.is_temporal(column.type):
-            field, column = _with_labels(field, column, labels[original], reading)
+            field, column = _with_labels(field, column.combine_chunks(), labels[original], reading)
         fields.append(field)
         arrays.append(column)
     return pa.table(arrays, schema=pa.schema(fields))

@@ -7,10 +7,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.datasets.readers.plain_numbers import Mark, converted, note_comma
+from app.datasets.readers.plain_numbers import WHOLE_CODE, Mark, converted, note_comma, plain_numbers
 from app.datasets.readers.reading import Reading
-from app.datasets.readers.text_column import TextColumn, any_true, blank_out
-from estimators.data.column import CODE
+from app.datasets.readers.text_column import TextColumn, any_true, blank_out, has_digit
 from estimators.errors import FitwireError, quoted
 
 _EXPONENT = r"([eE][-+]?\d+)?"
@@ -24,7 +23,6 @@ _PARTS = (
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)"
     rf"(?P<inner_end>\)?) *(?P<suffix>{_UNIT})?(?P<end>[-)]?)$"
 )
-_CODE = f"^{CODE.pattern}$"
 
 
 def _contains(cells: Any, text: str) -> bool:
@@ -71,9 +69,7 @@ class WrittenNumbers:
         elif self.unit:
             reading.note("currency", f"the currency {quoted(self.unit)} was left off the numbers.", name)
         sign, scale = pc.if_else(self.is_negative, "-", ""), "e-2" if self.unit == "%" else ""
-        values = pc.coalesce(pc.binary_join_element_wise(sign, digits, scale, ""), self.text.present())
-        numbers = converted(values, ".")
-        return replace(self.text, values=values).encoded() if numbers is None else self.text.cells(numbers)
+        return _column(self.text, pc.binary_join_element_wise(sign, digits, scale, ""))
 
     def _refuse_decimal_points(self, name: str, fitting: Any) -> None:
         """A cell like 1.5 is a number even among decimal commas, and 7.125 beside it may then not be 7125."""
@@ -106,17 +102,34 @@ class WrittenNumbers:
         raise FitwireError("invalid_data", detail, [name])
 
 
+def _column(text: TextColumn, respelled: Any) -> Any:
+    """Numbers; or, if some values have no plain spelling, text that the estimators read as numbers with strays."""
+    values = pc.coalesce(respelled, text.present())
+    numbers = converted(values, ".")
+    return replace(text, values=values).encoded() if numbers is None else text.cells(numbers)
+
+
+def among_words(name: str, text: TextColumn, reading: Reading) -> tuple[Any, Mark | None] | None:
+    """Like `plain_numbers`, for bare numbers beside a few words such as "refused". It spares taking each apart."""
+    if text.rarely(lambda values: pc.match_substring_regex(values, r"^[-+.,\deE]+$")):
+        return None
+    is_number = has_digit(text.values)
+    numbers = blank_out(text.values, pc.invert(is_number))
+    if not text.mostly(is_number) or not (plain := plain_numbers(name, numbers, reading)):
+        return None
+    has_commas = (reading.options.decimal or plain[1]) == ","
+    return _column(text, pc.replace_substring(numbers, ",", ".") if has_commas else numbers), plain[1]
+
+
 def written_numbers(text: TextColumn) -> WrittenNumbers | None:
     """None for a column that is not mostly numbers, or whose leading zeros show codes."""
-    values = text.values
-    if not text.mostly(pc.match_substring_regex(values, r"^\D{0,6}\d[^\pL]*(\pL{1,3}\.?|[eE][-+]?\d+)?$")):
+    if text.rarely(lambda values: pc.match_substring_regex(_in_ascii(values), _PARTS)):
         return None
-    if any_true(pc.match_substring_regex(values, _CODE)):
+    if any_true(pc.match_substring_regex(text.values, WHOLE_CODE)):
         return None
-    if not pc.all(pc.string_is_ascii(values)).as_py():
-        for pattern, plain in (("[\u2212\u2013]", "-"), (r"\p{Zs}", " "), ("\u2019", "'")):
-            values = pc.replace_substring_regex(values, pattern, plain)
-    parts = pc.extract_regex(values, _PARTS)
+    parts = pc.extract_regex(_in_ascii(text.values), _PARTS)
+    if not text.mostly(parts.is_valid()):
+        return None
 
     def joined(*fields: str) -> Any:
         return pc.binary_join_element_wise(*(pc.struct_field(parts, field) for field in fields), "")
@@ -139,3 +152,11 @@ def written_numbers(text: TextColumn) -> WrittenNumbers | None:
         return None
     digits = blank_out(digits, pc.invert(is_number))
     return WrittenNumbers(text, digits, is_negative, unit, _shown_mark(text, digits))
+
+
+def _in_ascii(values: Any) -> Any:
+    """With plain minus signs, spaces and apostrophes."""
+    if not pc.all(pc.string_is_ascii(values)).as_py():
+        for pattern, plain in (("[\u2212\u2013]", "-"), (r"\p{Zs}", " "), ("\u2019", "'")):
+            values = pc.replace_substring_regex(values, pattern, plain)
+    return values

@@ -15,13 +15,14 @@ from estimators.data.column import CODE, LARGEST_EXACT
 Mark = Literal[".", ","]
 """A decimal mark."""
 
+WHOLE_CODE = f"^{CODE.pattern}$"
+_FLOAT = pa.float64()
 _SURE_MARK = re.compile(r"\n\s*+[-+]?(?![1-9]\d{0,2}[.,]\d{3}(?!\d))\d*+([.,])\d")
 """The start of a cell whose mark cannot be one of thousands, as that of 7.903 can."""
 _RESPELLING = {",": bytes.maketrans(b",.", b".,"), None: bytes.maketrans(b".", b",")}
 """Arrow reads a point and rejects a comma. So the decimal mark becomes the one, and any other mark the other."""
 _TIDYING: list[Callable[[Any], Any]] = [
     lambda cells: cells,
-    lambda cells: blank_out(cells, pc.invert(pc.binary_length(cells).cast(pa.bool_()))),
     lambda cells: without_missing_marks(pc.ascii_trim_whitespace(cells)),
 ]
 """What may have to be done before text converts to floats, cheapest first."""
@@ -33,7 +34,7 @@ def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | 
         cells = blank_out(cells, pc.is_in(cells, pa.array(reading.options.missing_texts)))
     sure = _SURE_MARK.search("\n" + "\n".join(filter(None, cells.slice(0, PROBE).to_pylist())))
     shown: Mark | None = None if not sure else "." if sure[1] == "." else ","
-    numbers = converted(cells, reading.options.decimal or shown)
+    numbers = converted(cells, reading.options.decimal or shown, is_likely=bool(sure))
     if numbers is None:
         return None
     if shown == ",":
@@ -45,48 +46,55 @@ def note_comma(name: str, reading: Reading) -> None:
     reading.note("decimal_comma", "the comma was read as the decimal mark. To change that, give `decimal`.", name)
 
 
-def converted(texts: Any, mark: Mark | None) -> Any:
+def converted(texts: Any, mark: Mark | None, *, is_likely: bool = False) -> Any:
     """None unless every cell is missing or a number with no other mark and no leading zeros.
 
-    Integers too long for floats stay integers.
+    Integers too long for floats stay integers. Unless success `is_likely`, the first cells are tried on their own.
     """
     chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
     for tidy in _TIDYING:
         try:
-            if len(texts) > PROBE:
+            if len(texts) > PROBE and not is_likely:
                 _floats(tidy(chunks[0].slice(0, PROBE)), mark)
             # Chunk by chunk, so that the first failure ends it.
-            pieces = [_floats(tidy(chunk), mark) for chunk in chunks]
+            numbers = pa.concat_arrays([_floats(tidy(chunk), mark) for chunk in chunks])
         except pa.ArrowInvalid:
             continue
-        numbers = np.concatenate(pieces)
-        # Only what reads as a whole number can be a code or an identifier.
-        is_whole = np.concatenate([piece == np.floor(piece) for piece in pieces])
-        if not is_whole.any():
-            return pa.array(numbers)
-        wholes = tidy(texts if is_whole.all() else texts.filter(is_whole))
-        if _has_codes(wholes):
+        except _Codes:
             return None
-        is_long = np.abs(numbers[is_whole]) >= LARGEST_EXACT
-        if is_long.any() and any_true(pc.match_substring_regex(wholes.filter(is_long), r"^[-+]?\d+$")):
-            return _long_integers(tidy(texts))
-        return pa.array(numbers)
+        values = numbers.to_numpy()
+        if max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= LARGEST_EXACT:
+            long = tidy(texts.filter(np.abs(values) >= LARGEST_EXACT))
+            if any_true(pc.match_substring_regex(long, r"^[-+]?\d+$")):
+                return _long_integers(_TIDYING[-1](texts))
+        return numbers
     return None
 
 
+class _Codes(Exception):
+    """Leading zeros show that the cells are codes."""
+
+
 def _floats(texts: Any, mark: Mark | None) -> Any:
+    """With NaN for null and blank cells. It works on Arrow's buffers, since its kernels would copy the text."""
+    _, offsets, letters = texts.buffers()
+    edges = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    lengths = edges[1:] - edges[:-1]
+    if texts.null_count:
+        lengths *= texts.is_valid().to_numpy(zero_copy_only=False)
+    is_filled = None if lengths.all() else pa.py_buffer(np.packbits(lengths > 0, bitorder="little"))
     if mark != ".":
-        validity, offsets, letters = texts.buffers()
-        respelled = pa.py_buffer(letters.to_pybytes().translate(_RESPELLING[mark]))
-        texts = pa.Array.from_buffers(texts.type, len(texts), [validity, offsets, respelled], offset=texts.offset)
-    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        letters = pa.py_buffer(letters[: edges[-1]].to_pybytes().translate(_RESPELLING[mark]))
+    numbers = pa.Array.from_buffers(texts.type, len(texts), [is_filled, pa.py_buffer(edges), letters]).cast(_FLOAT)
+    values = numbers.to_numpy(zero_copy_only=False)
 
-
-def _has_codes(texts: Any) -> bool:
-    is_longer = pc.not_equal(pc.binary_length(texts), pa.scalar(1, pa.int32()))
-    if not any_true(is_longer) or not any_true(zero_led := pc.and_(is_longer, pc.starts_with(texts, "0"))):
-        return False
-    return any(map(CODE.fullmatch, pc.unique(texts.filter(zero_led)).to_pylist()))
+    suspects = np.flatnonzero((values == np.floor(values)) & (lengths > 1))
+    if len(suspects):
+        codes, starts = np.frombuffer(letters, np.uint8), edges[suspects]
+        suspects = suspects[(codes[starts] == ord("0")) & (codes[starts + 1] >= ord("0"))]
+        if len(suspects) and any_true(pc.match_substring_regex(texts.take(suspects), WHOLE_CODE)):
+            raise _Codes
+    return numbers if is_filled is None else pa.array(values)
 
 
 def _long_integers(texts: Any) -> Any:

@@ -89,7 +89,7 @@ def refusing_damage(reading: Reading, title: str) -> Iterator[None]:
 
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item], rows: int) -> list[_Result]:
     """Arrow's kernels release the interpreter lock, so columns can be worked on side by side."""
-    if rows < 20_000:  # On short columns, threads would only queue for the lock.
+    if rows < 40_000:  # On short columns, threads would only queue for the lock.
         return list(map(work, items))
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         return list(pool.map(work, items))

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import math
+import zipfile
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -74,6 +75,14 @@ def _grid(reading: Reading) -> list[list[Any]]:
     return grid
 
 
+def _may_have_merged_cells(reading: Reading) -> bool:
+    """calamine parses an xlsx sheet a second time to find them. Searching its text is several times quicker."""
+    if not zipfile.is_zipfile(reading.path):
+        return True
+    with zipfile.ZipFile(reading.path) as archive:
+        return any(b"mergeCell" in archive.read(member) for member in archive.infolist())
+
+
 def _chosen_sheet(workbook: Any, reading: Reading) -> tuple[Any, list[Any]]:
     import python_calamine as calamine
 
@@ -86,11 +95,11 @@ def _chosen_sheet(workbook: Any, reading: Reading) -> tuple[Any, list[Any]]:
             detail = f"The workbook has no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
             raise FitwireError("invalid_request", detail)
         candidates = [known[wanted]]
-    chosen = None
+    chosen, may_merge = None, _may_have_merged_cells(reading)
     for name in candidates:
         try:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
-            merged = sheet.merged_cell_ranges
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=may_merge)
+            merged = sheet.merged_cell_ranges if may_merge else []
         except calamine.MergedCellsNotSupported:
             sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
         # A cover sheet often comes first, with a few lines in one column.

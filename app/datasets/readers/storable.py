@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from app.datasets.readers.python_cells import to_array
 from app.datasets.readers.reading import Reading, in_threads, no_rows
-from app.datasets.readers.text_column import PROBE, TextColumn, any_true, without_missing_marks
-from estimators.data.arrow import CATEGORY_KEY, from_arrow
+from app.datasets.readers.text_column import PROBE, TextColumn, without_missing_marks
+from estimators.data.arrow import CATEGORY_KEY, from_arrow, has_own_order
 from estimators.data.column import LARGEST_EXACT, NUMBER, Column, level_text, parse_number
 from estimators.errors import FitwireError
 
@@ -44,8 +44,7 @@ def _converted(field: Any, array: Any, reading: Reading) -> tuple[Any, Any]:
     array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if isinstance(array, pa.ExtensionArray):
         array = array.storage
-    is_category = pa.types.is_dictionary(array.type) and (array.type.ordered or CATEGORY_KEY in (field.metadata or {}))
-    if is_category:
+    if pa.types.is_dictionary(array.type) and has_own_order(field):
         return _category(field, array, reading)
     if pa.types.is_dictionary(array.type) and array.type.value_type not in (pa.string(), pa.large_string()):
         array = array.dictionary_decode()
@@ -75,8 +74,9 @@ def _text(name: str, array: Any, reading: Reading) -> Any:
     text = TextColumn(array.indices, values, None)
     array = text.without(pc.is_in(values, pa.array(["", *reading.options.missing_texts]))).array()
     for some in (array.dictionary.slice(0, PROBE), array.dictionary):
-        present = without_missing_marks(pc.utf8_trim_whitespace(some))
-        if any_true(pc.invert(pc.match_substring_regex(present, f"^{NUMBER.pattern}$"))):
+        trimmed = pc.utf8_trim_whitespace(some)
+        others = trimmed.filter(pc.invert(pc.match_substring_regex(trimmed, f"^{NUMBER.pattern}$")))
+        if without_missing_marks(others).null_count < len(others):
             return array
     # Text that may be all numbers is read now, to spare every fit that work.
     column = from_arrow(pa.field(name, array.type), array)

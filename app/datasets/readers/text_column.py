@@ -1,6 +1,8 @@
 """A column of text, held as its distinct values so that each is examined once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,16 @@ from estimators.data.column import MISSING_NUMBERS
 
 PROBE = 500
 """Cells to try before a whole column: Arrow is slow to reject one that is all text."""
+_SAMPLE = 1000
+_MISSING_MARKS = pa.array(sorted(MISSING_NUMBERS))
 
 
 def any_true(mask: Any) -> bool:
     return bool(pc.any(mask).as_py())
+
+
+def has_digit(texts: Any) -> Any:
+    return pc.match_substring_regex(texts, "[0-9]")
 
 
 def blank_out(texts: Any, mask: Any) -> Any:
@@ -23,7 +31,7 @@ def blank_out(texts: Any, mask: Any) -> Any:
 
 def without_missing_marks(texts: Any) -> Any:
     """Null for what means a missing value among numbers, such as `n/a`."""
-    return blank_out(texts, pc.is_in(pc.ascii_lower(texts), pa.array(sorted(MISSING_NUMBERS))))
+    return blank_out(texts, pc.is_in(pc.ascii_lower(texts), _MISSING_MARKS))
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,22 @@ class TextColumn:
 
     def mostly(self, mask: Any) -> bool:
         return any_true(mask) and 2 * self.count(mask) > self.count(self.present().is_valid())
+
+    def rarely(self, passes: Callable[[Any], Any]) -> bool:
+        """Whether a quick look shows that most cells fail a test, which only values with a digit can pass.
+
+        Were half of them to pass, under a quarter of 300 random cells would do so less than once in 10^18 columns.
+        """
+        if len(self.values) <= _SAMPLE:
+            return not any_true(has_digit(self.values))
+        rows = np.random.default_rng(0).integers(len(self.codes), size=_SAMPLE)
+        some = without_missing_marks(self.values.take(self.codes.take(rows))).drop_null()
+        return len(some) >= 300 and 4 * passes(some).true_count < len(some)
+
+    def mostly_match(self, pattern: str) -> bool:
+        """For a pattern that needs a digit."""
+        matches = partial(pc.match_substring_regex, pattern=pattern)
+        return not self.rarely(matches) and self.mostly(matches(self.values))
 
     def without(self, mask: Any) -> "TextColumn":
         return replace(self, values=blank_out(self.values, mask))

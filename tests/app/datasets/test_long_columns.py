@@ -1,7 +1,5 @@
 """Shortcuts look at a column's first cells or at some of its values. One odd cell anywhere must still count."""
 
-import io
-
 import pytest
 
 from app.schemas.datasets import UploadOptions
@@ -54,11 +52,12 @@ def test_a_late_byte_that_is_not_utf_8(refusal):
 
 
 @pytest.mark.parametrize(("odd", "kind"), [("refused", "mixed"), ("007", "text")])
-def test_describing_distinct_numbers_with_one_odd_cell(catalog_with, odd, kind):
+def test_describing_distinct_numbers_with_one_odd_cell(catalog_with, tmp_path, odd, kind):
     numbers = [(i * 7 + 1000) % 3000 - 99.5 for i in range(3000)]
     cells = [*numbers, "", odd]
     content = "x,y\n" + "".join(f"{cell},1\n" for cell in cells)
-    dataset = catalog_with().add(io.BytesIO(content.encode()), "file", UploadOptions(), None)
+    (file := tmp_path / "upload").write_text(content)
+    dataset = catalog_with().add(file, "file", UploadOptions(), None)
     column = dataset.columns[0]
     assert (column.type, column.missing) == (kind, 1)
     if kind == "text":

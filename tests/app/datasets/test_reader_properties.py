@@ -57,13 +57,14 @@ json_values = st.recursive(
 
 
 @pytest.fixture
-def upload(catalog_with):
+def upload(catalog_with, tmp_path):
     """Upload and read back. Returns the refusal, if there is one."""
     catalog = catalog_with()
 
     def upload(content, **options):
+        (file := tmp_path / "received").write_bytes(content)
         try:
-            dataset = catalog.add(io.BytesIO(content), "file", UploadOptions(**options), None)
+            dataset = catalog.add(file, "file", UploadOptions(**options), None)
         except FitwireError as error:
             return error
         table = catalog.open(dataset.id, None)

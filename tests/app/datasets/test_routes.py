@@ -93,7 +93,7 @@ def test_a_disk_that_fills_while_the_file_arrives(client, monkeypatch):
     def fill_disk(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("tempfile.SpooledTemporaryFile.write", fill_disk)
+    monkeypatch.setattr("starlette.datastructures.UploadFile.write", fill_disk)
     reply = client.post("/v1/datasets", files=FILE)
     assert (reply.status_code, reply.json()["code"]) == (507, "storage_full")
 

@@ -1,5 +1,4 @@
 import errno
-import io
 import os
 import shutil
 import subprocess
@@ -20,7 +19,9 @@ CSV = b"y,x,town\n0,1.5,Bern\n1,,Chur\n1,3,Bern\n"
 
 
 def add(catalog, owner=None, content=CSV, **options):
-    return catalog.add(io.BytesIO(content), "shops.csv", UploadOptions(**options), owner)
+    with scratch_folder() as folder:
+        (file := folder / "upload").write_bytes(content)
+        return catalog.add(file, "shops.csv", UploadOptions(**options), owner)
 
 
 def code_of(call, *arguments):
@@ -110,10 +111,11 @@ def test_a_full_disk_leaves_no_trace(catalog_with, tmp_path, monkeypatch):
 
 def test_a_worker_that_dies_while_writing_leaves_only_a_draft_that_is_cleared(catalog_with, tmp_path):
     dying = (
-        "import io, os, sys; from app.datasets.catalog import *; os.fsync = lambda _: os._exit(9);"
-        "Catalog(DatasetSettings(data_dir=sys.argv[1])).add(io.BytesIO(b'x\\n1\\n'), '', UploadOptions(), 'me')"
+        "import os, sys; from app.datasets.catalog import *; os.fsync = lambda _: os._exit(9);"
+        "Catalog(DatasetSettings(data_dir=sys.argv[1])).add(Path(sys.argv[2]), '', UploadOptions(), 'me')"
     )
-    assert subprocess.run([sys.executable, "-c", dying, tmp_path / "store"]).returncode == 9
+    (tmp_path / "upload").write_bytes(CSV)
+    assert subprocess.run([sys.executable, "-c", dying, tmp_path / "store", tmp_path / "upload"]).returncode == 9
     [draft] = stored_files(tmp_path)
     catalog = catalog_with()
     assert (len(catalog.visible_to("me")), code_of(catalog.open, draft.stem, "me")) == (3, "not_found")
