@@ -39,6 +39,19 @@ def timed(work: Callable[[], Any], budget: float = 3.0) -> tuple[float, Any]:
     return statistics.median(times[1:] or times), result
 
 
+def in_turns(*works: Callable[[], Any], between: Callable[[], Any] = lambda: None, budget: float = 6.0) -> list[float]:
+    """Like `timed`, but the works take turns, so that a slow spell of the machine falls on all of them alike."""
+    rounds: list[list[float]] = []
+    while len(rounds) < 4 or (sum(map(sum, rounds)) < budget and len(rounds) < 16):
+        rounds.append([])
+        for work in works:
+            between()
+            start = time.perf_counter()
+            work()
+            rounds[-1].append(time.perf_counter() - start)
+    return [statistics.median(times[1:]) for times in zip(*rounds, strict=True)]
+
+
 def answer_of(rows: list[dict[str, Any]]) -> Answer:
     return [row["estimate"] for row in rows], [row["std_error"] for row in rows]
 

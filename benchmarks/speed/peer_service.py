@@ -36,7 +36,7 @@ def upload(file: UploadFile) -> dict[str, Any]:
             shutil.copyfileobj(file.file, copy)
         frame = CASES[int(path.name.partition(".")[0])].peer(str(path))
         mixed = frame.select_dtypes("object", exclude="str").columns
-        with Path(folder, "stored").open("wb") as stored:
+        with tempfile.NamedTemporaryFile(dir=os.environ["FITWIRE_DATA_DIR"], suffix=".arrow", delete=False) as stored:
             frame.astype(dict.fromkeys(mixed, "str")).to_feather(stored, compression="uncompressed")
             os.fsync(stored.fileno())
     numbers = frame.select_dtypes("number")

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,15 +45,19 @@ class Server:
             raise RuntimeError(f"{path} answered {response.status}: {reply[:500]!r}")
         return reply
 
-    def upload(self, name: str, content: bytes) -> bytes:
+    def uploading(self, name: str, content: bytes) -> Callable[[], bytes]:
         head = f'--edge-of-file\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'.encode()
         body = b"".join([head, content, b"\r\n--edge-of-file--\r\n"])
-        return self.send("/v1/datasets", body, "multipart/form-data; boundary=edge-of-file")
+        return partial(self.send, "/v1/datasets", body, "multipart/form-data; boundary=edge-of-file")
 
     def store(self, frame: pd.DataFrame) -> str:
         file = io.BytesIO()
         frame.to_parquet(file, compression=None, use_dictionary=False)
-        return str(orjson.loads(self.upload("data.parquet", file.getvalue()))["id"])
+        return str(orjson.loads(self.uploading("data.parquet", file.getvalue())())["id"])
+
+    def empty_store(self) -> None:
+        for file in Path(self.process.environ()["FITWIRE_DATA_DIR"]).rglob("*.arrow"):
+            file.unlink()
 
     def workers(self) -> list[psutil.Process]:
         return self.process.children(recursive=True)

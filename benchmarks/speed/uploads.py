@@ -1,6 +1,7 @@
 """A whole upload over HTTP (received, read, described and stored) beside a pandas service that does the same."""
 
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,13 +14,11 @@ import pandas as pd
 import pyreadstat
 import statsmodels.api as sm
 
-from benchmarks.speed.harness import Bench, answer_of, duration, heading, line, timed
+from benchmarks.speed.harness import Bench, answer_of, duration, heading, in_turns, line
 from benchmarks.speed.server import PEER_SERVICE, Server, encoded, running
 from benchmarks.speed.simulated import simulate
 
 FITTED = ["x0", "x1", "x2"]
-BUDGET = 1.0
-"""Seconds for the runs of one side at one size."""
 _csv, _records = partial(pd.DataFrame.to_csv, index=False), partial(pd.DataFrame.to_json, orient="records")
 
 
@@ -79,7 +78,7 @@ def run(bench: Bench) -> None:
     cases = [case for case in CASES if bench.wants(f"Upload {case.name}")]
     if not cases:
         return
-    heading("Upload", "Rows", "Columns", "File", "fitwire", "pandas behind FastAPI", "Ratio", "Its read alone")
+    heading("Upload", "Rows", "Columns", "File", "fitwire", "pandas behind FastAPI", "Ratio")
     with running() as server, running(PEER_SERVICE, settle=4) as peer, tempfile.TemporaryDirectory() as folder:
         for case in cases:
             for size in (case.size, 10 * case.size):
@@ -90,13 +89,17 @@ def run(bench: Bench) -> None:
 
 def _compare(bench: Bench, server: Server, peer: Server, case: Case, frame: pd.DataFrame, path: Path) -> None:
     case.write(frame, str(path))
-    upload = partial(server.upload, path.name, path.read_bytes())
-    identifier = orjson.loads(upload())["id"]  # A worker's first file of a format also loads its reader.
-    ours, _ = timed(upload, BUDGET)
-    peer_upload = partial(peer.upload, f"{CASES.index(case)}.{case.suffix}", path.read_bytes())
-    peer_upload()
-    theirs, _ = timed(peer_upload, BUDGET)
-    reading, _ = timed(partial(case.peer, str(path)), BUDGET)
+    upload = server.uploading(path.name, path.read_bytes())
+    peer_upload = peer.uploading(f"{CASES.index(case)}.{case.suffix}", path.read_bytes())
+
+    def rest() -> None:
+        """Neither side's tidying up may run into the other's turn."""
+        server.empty_store()
+        peer.empty_store()
+        time.sleep(0.05)
+
+    ours, theirs = in_turns(upload, peer_upload, between=rest)
+    identifier = orjson.loads(upload())["id"]
 
     model = {"type": "ols", "formula": f"amount ~ {' + '.join(FITTED)}"}
     reply = orjson.loads(server.send("/v1/fit", encoded(data=identifier, model=model)))
@@ -108,5 +111,4 @@ def _compare(bench: Bench, server: Server, peer: Server, case: Case, frame: pd.D
         f"{path.stat().st_size / 1e6:.1f} MB",
         *map(duration, (ours, theirs)),
         f"{theirs / ours:.1f}x",
-        duration(reading),
     )
