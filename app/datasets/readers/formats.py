@@ -84,7 +84,7 @@ def unpack(reading: Reading) -> None:
             reading.name = members[0]
             with zipfile.ZipFile(reading.path) as archive, archive.open(members[0]) as member:
                 _expand(member, reading, "unzipped")
-            if zipfile.is_zipfile(reading.path):
+            if _start(reading).startswith(b"PK\x03\x04"):
                 _members(reading)
         elif not {"[Content_Types].xml", "content.xml"} & set(members):
             raise FitwireError("invalid_data", f"The zip archive holds {len(members)} files. Upload one at a time.")

@@ -77,8 +77,9 @@ def _grid(reading: Reading) -> list[list[Any]]:
 
 def _may_have_merged_cells(reading: Reading) -> bool:
     """calamine parses an xlsx sheet a second time to find them. Searching its text is several times quicker."""
-    if not zipfile.is_zipfile(reading.path):
-        return True
+    with reading.path.open("rb") as file:
+        if file.read(2) != b"PK":  # `is_zipfile` is fooled by the archive that holds an xls file's theme.
+            return True
     with zipfile.ZipFile(reading.path) as archive:
         return any(b"mergeCell" in archive.read(member) for member in archive.infolist())
 

@@ -66,3 +66,22 @@ def test_describing_distinct_numbers_with_one_odd_cell(catalog_with, tmp_path, o
         assert column.range == [-99.5, 2899.5]
         assert dataset.preview["x"] == numbers[:10]
         assert "text in 1 of its rows, first 'refused' in row 3002" in dataset.notes[0]["message"]
+
+
+def test_describing_identifiers(catalog_with, tmp_path):
+    names = [f"c-{i * 7 % 3000:x}" for i in range(3000)]
+    cells = [names[5], "", *names]
+    (file := tmp_path / "upload").write_text("id,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    dataset = catalog_with().add(file, "file", UploadOptions(), None)
+    column = dataset.columns[0]
+    assert (column.type, column.missing, column.level_count) == ("text", 1, 3000)
+    assert column.levels == sorted(names)[:50]
+    assert dataset.preview["id"] == [cell or None for cell in cells[:10]]
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+def test_distinct_numbers_beside_a_word(read, mark):
+    numbers = [i / 4 - 99 for i in range(3000)]
+    cells = [*(str(number).replace(".", mark) for number in numbers), "refused, twice"]
+    result = read("x;y\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert (result.kinds["x"], result.cells["x"]) == ("mixed", [*numbers, "refused, twice"])

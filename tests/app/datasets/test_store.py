@@ -129,7 +129,9 @@ def test_a_worker_that_dies_while_writing_leaves_only_a_draft_that_is_cleared(ca
 def test_abandoned_scratch_folders_are_cleared(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with scratch_folder() as abandoned, scratch_folder() as in_use:
-        os.utime(abandoned, (0, 0))
+        (in_use / "upload").touch()  # Writing to a file does not change its folder's time.
+        for folder in (abandoned, in_use):
+            os.utime(folder, (0, 0))
         with scratch_folder():
             assert (abandoned.exists(), in_use.exists()) == (False, True)
 

@@ -1,7 +1,10 @@
 import json
 import os
+import shutil
+import zipfile
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -10,7 +13,8 @@ import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
-from app.datasets.readers.isolated import isolated
+from app.datasets.readers import labelled
+from app.datasets.readers.isolated import _spare, isolated
 from app.datasets.readers.reading import Reading, refusing_damage
 from app.datasets.settings import FileLimits
 from app.schemas.datasets import ReadOptions
@@ -55,6 +59,15 @@ def test_a_sheet_as_people_lay_it_out(read, tmp_path):
         "typed": [1.5, 2, None],
     }
     assert set(result.notes) == {"sheet", "header_row", "error_cells", "rows_skipped", "decimal_comma"}
+
+
+def test_merged_cells_of_an_xls_file_that_holds_an_archive(read, tmp_path):
+    shutil.copy(Path(__file__).with_name("merged.xls"), path := tmp_path / "book")
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("theme1.xml", "<theme/>")
+    with path.open("ab") as file:
+        file.write(bytes(-file.tell() % 512))
+    assert read(path).cells == {"town": ["Bern", "Bern"], "x": [1, 2]}
 
 
 def test_choosing_a_sheet(read, refusal, tmp_path):
@@ -117,6 +130,50 @@ def test_an_older_stata_release(read, tmp_path):
     )
     frame.to_stata(tmp_path / "file", version=114, write_index=False, convert_dates={"at": "tc"})
     assert read(tmp_path / "file", missing="1").cells == {"size": ["small", None], "at": ["2024-01-02T03:04:00"] * 2}
+
+
+def test_a_stata_file_of_several_chunks(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(labelled, "_STATA_CELLS", 1)
+    usual = 45_000
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([7] * usual + [None], "Int8"),
+            "size": pd.Categorical(["small"] * usual + ["big"], ["small", "big"]),
+            "remark": [""] * usual + ["late"],
+            "at": pd.to_datetime([None] * usual + ["2024-01-02"]),
+        }
+    )
+    frame.to_stata(tmp_path / "file", version=118, write_index=False, convert_strl=["remark"])
+    assert read(tmp_path / "file").cells == {
+        "count": [7] * usual + [None],
+        "size": ["small"] * usual + ["big"],
+        "remark": [None] * usual + ["late"],
+        "at": [None] * usual + ["2024-01-02"],
+    }
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
+def test_a_labelled_file_without_rows(refusal, tmp_path, write):
+    write(pd.DataFrame({"x": [1.5]})[:0], tmp_path / "file")
+    assert "no rows" in refusal(tmp_path / "file")
+
+
+@pytest.mark.parametrize("rows", [2, 10])
+@pytest.mark.parametrize("packing", [{}, {"row_compress": True}, {"compress": True}])
+def test_an_spss_file_shared_among_processes(read, tmp_path, monkeypatch, rows, packing):
+    monkeypatch.setattr(labelled, "_SPSS_SHARE_BYTES", 1)
+    monkeypatch.setattr(pa, "cpu_count", lambda: 3)
+    above = [None] * (rows - 1)
+    frame = pd.DataFrame(
+        {"row": range(rows), "vote": [*above, 2.0], "day": [*above, date(2024, 1, 2)], "town": [*above, "Zürich"]}
+    ).astype({"vote": float})
+    pyreadstat.write_sav(frame, tmp_path / "file", variable_value_labels={"vote": {1: "yes", 2: "no"}}, **packing)
+    assert read(tmp_path / "file").cells == {
+        "row": list(range(rows)),
+        "vote": [*above, "no"],
+        "day": [*above, "2024-01-02"],
+        "town": [*above, "Zürich"],
+    }
 
 
 def test_spss(read, tmp_path):
@@ -257,3 +314,13 @@ def test_a_reader_that_crashes_does_not_take_the_server_along(tmp_path):
     reading = Reading(tmp_path, "file", ReadOptions(), FileLimits(), tmp_path)
     with pytest.raises(FitwireError, match="crashed"), refusing_damage(reading, "a workbook"):
         isolated(Crash())(reading)
+
+
+def test_a_waiting_reader_that_died_is_replaced(read, tmp_path, wait_until):
+    path = workbook(tmp_path / "book", data=[["x"], [1]])
+    read(path)
+    wait_until(lambda: _spare)
+    waiting = _spare[0].process
+    waiting.kill()
+    waiting.join()
+    assert read(path).cells == {"x": [1]}
