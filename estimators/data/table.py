@@ -101,8 +101,15 @@ def from_arrow_table(table: Any) -> Table:
 def from_dataframe(frame: Any) -> Table:
     from estimators.data.arrow import from_series
 
-    names = [str(name) for name in frame.columns]
-    return Table(names, len(frame), lambda name: from_series(name, frame.iloc[:, _position(names, name)]))
+    labels = frame.columns.tolist()
+    names = [str(label) for label in labels]
+
+    def read(name: str) -> Column:
+        position = _position(names, name)
+        # By label is several times quicker, but only text is sure to name a single column.
+        return from_series(name, frame[name] if isinstance(labels[position], str) else frame.iloc[:, position])
+
+    return Table(names, len(frame), read)
 
 
 def _position(names: list[str], name: str) -> int:

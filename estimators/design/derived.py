@@ -5,7 +5,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from estimators.arrays import Bools, Floats
+from estimators.arrays import Bools, Floats, Ints
 from estimators.design.design import Design, calculate, frozen
 from estimators.engine.frame import Frame, stacked
 from estimators.engine.rows import Rows
@@ -84,37 +84,50 @@ def _suspects(values: Floats, targets: int) -> Iterator[tuple[int, list[tuple[in
 
     Where a target is not zero its log is a constant plus its parents' logs. A random contrast over such rows
     removes the constant and leaves one number per column, so that pairs are found by sorting, not by trying all.
+    A second contrast weeds out the pairs that matched by chance.
     """
     nonzero = values != 0
     witness: Bools = nonzero[:targets] & (nonzero[:targets].cumsum(axis=1) <= _WITNESSES)
-    contrast = witness * _noise(values.shape[1])
-    contrast -= witness * (contrast.sum(axis=1) / witness.sum(axis=1))[:, None]
-    prints = contrast @ np.log(np.abs(np.where(nonzero, values, 1))).T
+    contrasts = witness * _noise(values.shape[1])[:, None]
+    contrasts -= witness * (contrasts.sum(axis=2) / witness.sum(axis=1))[:, :, None]
+    prints = contrasts @ np.log(np.abs(np.where(nonzero, values, 1))).T
+    # Measured from half the target's own, a pair's prints cancel.
+    goals = prints.diagonal(axis1=1, axis2=2)[:, :, None]
+    prints = prints - goals / 2
     possible = witness.astype(float) @ (~nonzero).T == 0
     np.fill_diagonal(possible, False)
-    slacks = TOLERANCE * np.abs(contrast).sum(axis=1) + 1e-12
-    for target in reversed(range(targets)):
-        order = possible[target].nonzero()[0]
-        order = order[prints[target, order].argsort(kind="stable")]
-        marks, goal, slack = prints[target, order], prints[target, target], slacks[target]
-        low, high = marks.searchsorted(goal - slack - marks), marks.searchsorted(goal + slack - marks)
-        cubes = np.abs(3 * marks - goal) < slack
-        if cubes.any() or (low < high).any():
-            found: set[tuple[int, ...]] = {(int(order[i]),) * 3 for i in cubes.nonzero()[0]}
-            for i in (low < high).nonzero()[0]:
-                found |= {tuple(sorted((int(order[i]), int(j)))) for j in order[low[i] : high[i]]}
-            # The product must also be zero wherever the target is.
-            matching = [chosen for chosen in found if (nonzero[list(chosen)].all(axis=0) == nonzero[target]).all()]
-            yield target, sorted(matching, key=lambda chosen: (len(set(chosen)), chosen))[:_MOST_TRIES]
+    slacks = TOLERANCE * np.abs(contrasts).sum(axis=2, keepdims=True) + 1e-12
+    cubes = possible & (np.abs(3 * prints + goals / 2) < slacks).all(axis=0)
+    sizes = np.sort(np.where(possible, np.abs(prints[0]), np.nan))
+    may_cancel = (np.diff(sizes, prepend=-sizes[:, :1]) < slacks[0]).any(axis=1)
+    for target in np.flatnonzero(may_cancel | cubes.any(axis=1))[::-1].tolist():
+        parents = possible[target].nonzero()[0]
+        pairs = parents[_cancelling(prints[:, target, parents], slacks[:, target, 0])]
+        found = [*map(tuple, np.sort(pairs).tolist()), *((i,) * 3 for i in cubes[target].nonzero()[0].tolist())]
+        # The product must also be zero wherever the target is.
+        matching = [chosen for chosen in found if (nonzero[list(chosen)].all(axis=0) == nonzero[target]).all()]
+        yield target, sorted(matching, key=lambda chosen: (len(set(chosen)), chosen))[:_MOST_TRIES]
+
+
+def _cancelling(prints: Floats, slacks: Floats) -> Ints:
+    """The (pairs, 2) positions, maybe the same twice, at which both rows of prints add up to nearly zero."""
+    order = prints[0].argsort()
+    first, second = prints[:, order]
+    low, high = first.searchsorted(-slacks[0] - first), first.searchsorted(slacks[0] - first)
+    counts = high - low
+    left = np.arange(len(order)).repeat(counts)
+    right = np.arange(len(left)) + (high - counts.cumsum())[left]
+    kept = (left <= right) & (np.abs(second[left] + second[right]) < slacks[1])
+    return np.asarray(order[np.array([left[kept], right[kept]]).T])
 
 
 @cache
 def _noise_table() -> Floats:
-    return np.random.default_rng(0).random(4096)
+    return np.random.default_rng(0).random((2, 4096))
 
 
 def _noise(count: int) -> Floats:
-    return np.resize(_noise_table(), count)
+    return _noise_table().take(np.arange(count), axis=1, mode="wrap")
 
 
 def _closest_first(

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import special
 
-from estimators.arrays import Floats
+from estimators.arrays import Bools, Floats
 
 _LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 
@@ -30,19 +30,32 @@ class Logistic(Link):
         return special.logit(probability)
 
     def cdf_and_density(self, z: Floats) -> tuple[Floats, Floats]:
-        tail = np.exp(-np.abs(z))
-        larger = 1 / (1 + tail)
-        return np.exp(np.minimum(z, 0)) * larger, tail * larger * larger
+        _, smaller, larger = _logistic_sides(z)
+        density = smaller * larger
+        return _either(z > 0, larger, smaller), density
 
     def log_density_slope(self, z: Floats) -> Floats:
         return -np.tanh(z / 2)
 
     def log_cdf(self, z: Floats) -> tuple[Floats, Floats, Floats]:
-        below = np.minimum(z, 0)
-        rising, falling = np.exp(below), np.exp(below - z)
-        tail = rising * falling
-        larger = 1 / (1 + tail)
-        return below - np.log1p(tail), falling * larger, tail * larger * larger
+        odds, smaller, larger = _logistic_sides(z)
+        value, curvature = np.minimum(z, 0), smaller * larger
+        value -= np.log1p(odds, out=odds)
+        return value, _either(z < 0, larger, smaller), curvature
+
+
+def _logistic_sides(z: Floats) -> tuple[Floats, Floats, Floats]:
+    """The odds of the less likely side, and both probabilities, from one exponential. Fewer arrays stay in cache."""
+    odds = np.copysign(z, -1.0)
+    larger = np.exp(odds, out=odds) + 1
+    np.divide(1, larger, out=larger)
+    return odds, odds * larger, larger
+
+
+def _either(is_larger: Bools, larger: Floats, smaller: Floats) -> Floats:
+    """Several times quicker than `np.where`, which branches. It overwrites `larger`."""
+    larger *= is_larger
+    return np.maximum(larger, smaller, out=larger)
 
 
 class Normal(Link):

@@ -104,6 +104,8 @@ def _fit(
     start, guess = _start(first, averages, offset, near), None
     if few:
         start, guess = _thinned_start(first, few, weight, start)
+    elif costly and near is None and not (family.constants or design.offset or problem.model.group):
+        guess = _flat_information(first, rows.pilot, start)
     if method == "firth":
         penalised = partial(firth.penalised, objective, rows)
         optimum = maximise(replace(search(objective), objective=penalised, approximate=True), start)
@@ -159,6 +161,13 @@ def _start(objective: Objective, averages: Floats, offset: float, near: Floats |
     if basis.rotation is not None:
         slopes = slopes[:, basis.kept] @ basis.triangle.T
     return np.append(slopes, constants[family.equations :])
+
+
+def _flat_information(objective: Objective, pilot: Frame, start: Floats) -> Floats:
+    """At the start every row has the same indices, so the information is about their curvature times X'X."""
+    curvature, triangle = objective.derivatives(start, True, pilot)[1].curvature, objective.basis.own_triangle()
+    assert curvature is not None
+    return np.kron(curvature.mean(axis=2), triangle.T @ triangle)
 
 
 def _thinned_start(objective: Objective, few: Rows, weight: float, start: Floats) -> tuple[Floats, Floats]:
