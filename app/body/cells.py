@@ -39,10 +39,8 @@ class ColumnBuilder:
             numbers = msgspec.convert(cells, _NUMBERS)
         except msgspec.ValidationError:
             return False
-        try:
-            values = np.frombuffer(
-                struct.Struct(f"{len(numbers)}d").pack(*numbers)
-            )  # Twice as fast as NumPy's own loop.
+        try:  # Twice as fast as NumPy's own loop.
+            values = np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
         except struct.error:
             values = np.array(numbers, dtype=float)
         if np.fmax.reduce(np.abs(values), initial=0) >= LARGEST_EXACT:

@@ -18,7 +18,7 @@ from estimators.fitting.separation import STAGE as SEPARATION
 MOST_BYTES = 300_000
 MOST_REQUESTS = 4
 """With more in hand, the last would wait long for the loop. Threads take turns, and the limit on requests applies."""
-_SECONDS = 0.01
+_SECONDS = 0.025
 _TIGHT = {
     "max_formula_length": 2_000,
     "max_parameters": 100,

@@ -6,7 +6,7 @@ Parameters are laid out equation by equation, followed by the family's constants
 import numpy as np
 
 from estimators.arrays import Floats
-from estimators.engine.linalg import cross
+from estimators.engine.linalg import cross, crosses
 
 
 def indices(parameters: Floats, x: Floats, equations: int, offset: Floats | None = None) -> Floats:
@@ -39,11 +39,12 @@ def information(curvature: Floats, x: Floats, equations: int) -> Floats:
     slopes = equations * len(x)
     matrix = np.empty((slopes + len(curvature) - equations,) * 2)
     places = [slice(a * len(x), (a + 1) * len(x)) for a in range(equations)]
-    for a, place in enumerate(places):
-        for b in range(a + 1):
-            matrix[place, places[b]] = matrix[places[b], place] = cross(x, curvature[a, b])
-        if slopes < len(matrix):
+    pairs = [(a, b) for a in range(equations) for b in range(a + 1)]
+    for (a, b), sums in zip(pairs, crosses(x, [curvature[pair] for pair in pairs]), strict=True):
+        matrix[places[a], places[b]] = matrix[places[b], places[a]] = sums
+    if slopes < len(matrix):
+        for a, place in enumerate(places):
             matrix[slopes:, place] = np.dot(curvature[a, equations:], x.T)
             matrix[place, slopes:] = matrix[slopes:, place].T
-    matrix[slopes:, slopes:] = curvature[equations:, equations:].sum(axis=2)
+        matrix[slopes:, slopes:] = curvature[equations:, equations:].sum(axis=2)
     return matrix

@@ -1,5 +1,7 @@
 """Small pieces of linear algebra. A block of a matrix is stored variable by variable: (columns, rows)."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -41,6 +43,16 @@ def cross(x: Floats, weights: Floats | None = None) -> Floats:
     if whole < rows:
         total += cross(x[:, whole:], None if weights is None else weights[whole:])
     return np.where(np.tri(columns, dtype=bool), total, total.T)
+
+
+def crosses(x: Floats, weights: Sequence[Floats]) -> Iterable[Floats]:
+    """X'WX for each of the weights. Where they are many, the products of the columns are made once for all."""
+    if len(x) > min(1.5 * len(weights), _WIDE):
+        return (cross(x, each) for each in weights)
+    stacked, sums = np.array(weights), np.empty((len(weights), len(x), len(x)))
+    for i, column in enumerate(x):
+        sums[:, i, : i + 1] = sums[:, : i + 1, i] = np.dot(stacked, (x[: i + 1] * column).T)
+    return sums
 
 
 def _add_lower_cross(total: Floats, x: Floats, weights: Floats | float) -> None:

@@ -5,27 +5,28 @@ import numpy as np
 from estimators.arrays import Floats
 from estimators.families.base import Derivatives, Likelihood, Mean, Outcomes
 
+_SAFE_EXPONENT = 300
+
 
 class Multinomial(Likelihood):
     has_ratio = True
 
     def __init__(self, outcomes: int, base: int) -> None:
         self.outcomes, self.equations, self.base = outcomes, outcomes - 1, base
-        self._own = np.arange(self.equations)
-        self.others = self._own + (self._own >= base)
+        self.others = np.delete(np.arange(outcomes), base)
         """The outcome of each equation."""
 
     def start(self, averages: Floats) -> Floats:
         return np.asarray(np.log(averages[self.others] / averages[self.base]))
 
     def derivatives(self, y: Outcomes, index: Floats, second: bool) -> Derivatives:
-        shares, _, log_total = softmax(index)
+        shares, top, total = softmax(index)
         chosen = (y == self.others[:, None]).astype(float)
-        value = np.einsum("er,er->r", chosen, index) - log_total
+        value = np.einsum("er,er->r", chosen, index) - (top + np.log(total))
         curvature = None
         if second:
-            curvature = -shares[:, None] * shares
-            curvature[self._own, self._own] += shares
+            curvature = np.multiply(-shares[:, None], shares, order="C")
+            curvature.reshape(-1, len(y))[:: self.equations + 1] += shares  # The diagonal.
         return Derivatives(value, chosen - shares, curvature)
 
     def gains(self, y: Outcomes, move: Floats) -> Floats:
@@ -33,8 +34,8 @@ class Multinomial(Likelihood):
         return np.asarray(moves[y, np.arange(len(y))] - moves)
 
     def mean(self, index: Floats) -> Mean:
-        shares, base_share, _ = softmax(index)
-        value = np.concatenate([shares[: self.base], base_share[None], shares[self.base :]])
+        shares, top, total = softmax(index)
+        value = np.concatenate([shares[: self.base], (np.exp(-top) / total)[None], shares[self.base :]])
         first = value[:, None] * -shares
         for equation, outcome in enumerate(self.others):
             first[outcome, equation] += shares[equation]
@@ -53,10 +54,13 @@ class Multinomial(Likelihood):
         return np.asarray(bend)
 
 
-def softmax(index: Floats) -> tuple[Floats, Floats, Floats]:
-    """The equations' probabilities, the base outcome's, and the log of their normalising sum."""
-    top = np.maximum(index.max(axis=0), 0)
-    shares, base = np.exp(index - top), np.exp(-top)
-    total = shares.sum(axis=0) + base
-    shares *= 1 / total
-    return shares, base / total, top + np.log(total)
+def softmax(index: Floats) -> tuple[Floats, Floats | float, Floats]:
+    """The equations' probabilities; what was taken off every index against overflow; and the normalising sum."""
+    top: Floats | float = 0.0
+    if not index.max(initial=0) < _SAFE_EXPONENT:
+        top = np.maximum(index.max(axis=0), 0)
+        index = index - top
+    shares = np.exp(index)
+    total = shares.sum(axis=0) + np.exp(-top)
+    shares /= total
+    return shares, top, total

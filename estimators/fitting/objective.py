@@ -48,7 +48,7 @@ class Objective:
         slopes = self.family.equations * len(self.basis.kept)
         moves = parameters[:slopes].reshape(self.family.equations, -1)
         moves = moves @ self.basis.triangle.T if self.basis.rotation is None else moves
-        return math.sqrt(np.vdot(moves, moves) / weight) + math.hypot(*parameters[slopes:])
+        return math.sqrt(np.vdot(moves, moves) / weight) + math.hypot(*parameters[slopes:].tolist())
 
     def _sums(self, parameters: Floats, second: bool, block: Frame) -> tuple[float, Floats, Floats | None]:
         x, (value, first, curvature) = self.derivatives(parameters, second, block)
