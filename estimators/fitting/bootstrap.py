@@ -49,7 +49,7 @@ def bootstrap(
             control.progress("bootstrap", next(finished), settings.reps)
         return [found.theta] if np.array_equal(found.basis.kept, solution.basis.kept) else []
 
-    draws = sum_over(range(settings.reps), replicate, threaded=frame.size * len(solution.parameters) > 200_000)
+    draws = sum_over(range(settings.reps), replicate, threaded=frame.size * (len(solution.parameters) + 20) > 200_000)
     failed = settings.reps - len(draws)
     if len(draws) < max(2, settings.reps / 2):
         detail = f"{failed} of {settings.reps} bootstrap replicates could not be fitted, often because of a rare level."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators.arrays import Floats
+from estimators.arrays import Floats, Ints
 from estimators.design import choice_sets
 from estimators.design.design import Entries, Product
 from estimators.engine import chain
@@ -63,8 +63,8 @@ class _Rest(NamedTuple):
     changed: frozenset[str]
     products: list[Product]
     indices: Floats
-    columns: list[int] | slice
-    touched: list[int]
+    columns: Ints | slice
+    touched: Ints
     weighted_x: Floats
 
 
@@ -84,7 +84,7 @@ class Situation:
             rival_index, rivals = choice_sets.rivals(self._x, self._indices + (0 if offset is None else offset), block)
             self._indices, self._rivals = self._indices - rival_index, block.weighted(rivals)
         self._weighted_x = block.weighted(self._x)
-        self._rest = _Rest(frozenset(), [], self._indices, slice(None), [], self._weighted_x)
+        self._rest = _Rest(frozenset(), [], self._indices, slice(None), np.empty(0, int), self._weighted_x)
 
     def sums(self, quantity: Quantity) -> tuple[Floats, Floats]:
         """Weighted sums over the rows, (count, outcomes), and their Jacobians, (count, outcomes, parameters)."""
@@ -123,7 +123,7 @@ class Situation:
             flat = first[:, : self._equations].reshape(-1, self._block.size)
             jacobian = np.empty((len(flat), self._design.width))
             jacobian[:, rest.columns] = np.dot(flat, rest.weighted_x.T)
-            if rest.touched:
+            if len(rest.touched):
                 jacobian[:, rest.touched] = 0
                 jacobian[:, columns] = self._summed(flat, rows)
             if self._rivals is not None:
@@ -138,12 +138,12 @@ class Situation:
     def _without(self, changed: frozenset[str]) -> _Rest:
         if changed != self._rest.changed:
             held = {product.columns: product for name in sorted(changed) for product in self._design.terms_of[name]}
-            touched = [column for columns in held for column in columns]
+            touched = np.array([column for columns in held for column in columns], int)
             indices = self._indices.copy()
             indices[: self._equations] -= np.dot(self._estimates.slopes[:, touched], self._x[touched])
             # With hundreds of dummies, each level should pay only for the other columns.
             many = len(touched) > self._design.width / 2
-            columns = sorted(set(range(self._design.width)).difference(touched)) if many else slice(None)
+            columns = np.delete(np.arange(self._design.width), touched) if many else slice(None)
             self._rest = _Rest(changed, list(held.values()), indices, columns, touched, self._weighted_x[columns])
         return self._rest
 

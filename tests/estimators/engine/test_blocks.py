@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from estimators.control import Control, controlled
 from estimators.engine.frame import Frame
-from estimators.engine.linalg import cross
+from estimators.engine.linalg import cross, crosses
 from estimators.engine.rows import MemoryRows
 from estimators.engine.threads import sum_over
 
@@ -24,6 +24,15 @@ def test_a_cross_product_equals_its_definition(columns, rows, weighted):
     x, weights = random.integers(-9, 9, (columns, rows)), random.integers(-3, 9, rows)
     found = cross(x.astype(float), weights.astype(float) if weighted else None)
     np.testing.assert_allclose(found, (x * weights if weighted else x) @ x.T, rtol=1e-12, atol=1e-9)
+
+
+@SEEDED
+@given(columns=st.integers(1, 15), rows=st.integers(1, 300), count=st.integers(1, 20))
+def test_many_cross_products_equal_their_definition(columns, rows, count):
+    random = np.random.default_rng(rows)
+    x, weights = random.integers(-9, 9, (columns, rows)), random.integers(-3, 9, (count, rows))
+    found = list(crosses(x.astype(float), list(weights.astype(float))))
+    np.testing.assert_array_equal(found, np.einsum("wr,ir,jr->wij", weights, x, x))
 
 
 @SEEDED
