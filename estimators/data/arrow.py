@@ -94,7 +94,8 @@ def are_plain_text(values: Any) -> bool:
 
 
 def _floats(array: Any) -> Any:
-    return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    floats = array if array.type == pa.float64() else array.cast(pa.float64(), safe=False)
+    return floats.to_numpy(zero_copy_only=False)
 
 
 def _plain_level(level: Any) -> Any:

@@ -52,7 +52,7 @@ def read_delimited(reading: Reading) -> Any:
     if not any(map(any, head[layout.first_row :])) and len(lines) < head_size(reading):
         raise no_rows()
     first_cells = re.compile(f'(?:^|{re.escape(delimiter)})"[^"\\n{re.escape(delimiter)}]*"(?!")')
-    text_is_quoted = any(first_cells.search(line) for line in lines[lines_above:])
+    text_is_quoted = any(first_cells.search(line) for line in lines[lines_above:] if '"' in line)
     header = _full_header(layout.header, head[layout.first_row :], text_is_quoted)
     line_count, has_quotes, is_ascii = _survey(reading)
     reading.limits.check_shape(line_count - lines_above, len(header))

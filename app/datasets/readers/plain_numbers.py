@@ -32,7 +32,7 @@ def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | 
     """A column of bare numbers, converted, and the decimal mark it shows; None if it needs a closer look."""
     if reading.options.missing_texts:
         cells = blank_out(cells, pc.is_in(cells, pa.array(reading.options.missing_texts)))
-    sure = _SURE_MARK.search("\n" + "\n".join(filter(None, cells.slice(0, PROBE).to_pylist())))
+    sure = _sure_mark(cells.slice(0, 8)) or _sure_mark(cells.slice(0, PROBE))
     shown: Mark | None = None if not sure else "." if sure[1] == "." else ","
     numbers = converted(cells, reading.options.decimal or shown, is_likely=bool(sure))
     if numbers is None:
@@ -40,6 +40,10 @@ def plain_numbers(name: str, cells: Any, reading: Reading) -> tuple[Any, Mark | 
     if shown == ",":
         note_comma(name, reading)
     return numbers, shown
+
+
+def _sure_mark(cells: Any) -> re.Match[str] | None:
+    return _SURE_MARK.search("\n" + "\n".join(filter(None, cells.to_pylist())))
 
 
 def note_comma(name: str, reading: Reading) -> None:
