@@ -1,5 +1,6 @@
 """`fitwire serve`: binds the port, then starts the workers and keeps them running."""
 
+import gc
 import os
 import tempfile
 
@@ -21,12 +22,14 @@ class _Supervisor(Multiprocess):
 
 
 def load_app() -> object:
+    gc.disable()  # Imports make many objects and hardly any garbage.
     try:
         from app.main import app
     except Exception as error:
         # After any other exit status the supervisor would start the same broken worker again, for ever.
         logger.exception("A worker cannot start: %s", error)
         raise SystemExit(STARTUP_FAILURE) from error
+    gc.enable()
     return app
 
 
