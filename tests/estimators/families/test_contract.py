@@ -4,6 +4,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from scipy import special
 
 from estimators.families import family_of
 from estimators.families.base import Likelihood
@@ -105,3 +106,20 @@ def test_the_start_reproduces_the_averages(name):
     shares = np.arange(1.0, max(family.outcomes, 2) + 1)
     averages = np.array([3.5]) if family.scale == "count" else shares / shares.sum()
     assert family.mean(family.start(averages)[:, None]).value[:, 0] == pytest.approx(averages[-family.outcomes :])
+
+
+@pytest.mark.parametrize("reach", [3, 299, 2000])
+def test_multinomial_shares_do_not_overflow(reach):
+    family = FAMILIES["mlogit"]
+    index, y = indices(family, reach), outcomes(family)
+    logs = special.log_softmax(np.insert(index, family.base, 0, axis=0), axis=0)
+    with np.errstate(under="ignore"):
+        assert family.mean(index).value == pytest.approx(np.exp(logs), rel=1e-12, abs=1e-170)
+        assert family.derivatives(y, index, False).value == pytest.approx(logs[y, np.arange(ROWS)], abs=1e-12)
+
+
+def test_the_logistic_keeps_its_digits_in_both_tails():
+    z = np.array([-np.inf, -700, -40, -1, -1e-20, 0, 1e-20, 1, 40, 700, np.inf])
+    cdf, rest = special.expit(z), special.expit(-z)
+    found = [*Logistic().cdf_and_density(z), *Logistic().log_cdf(z)]
+    np.testing.assert_allclose(found, [cdf, cdf * rest, special.log_expit(z), rest, cdf * rest], rtol=1e-15)

@@ -94,3 +94,12 @@ def test_unrelated_columns_are_left_alone(seed):
 def test_a_product_with_a_centred_derived_column_still_gets_an_answer():
     data = DATA | {"p": X**2, "q": (X**2 - np.mean(X**2)) * Z}
     assert derived(fit(data, "y ~ x + z + center(p) + q"))["p"] == {"x"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_product_is_found_among_many_columns(seed):
+    random = np.random.default_rng(seed)
+    data = {f"x{i}": random.normal(3, size=400) for i in range(150)}
+    a, b, c = random.choice(list(data), 3, replace=False)
+    data |= {"p": data[a] * data[b] / 3, "q": data[c] ** 3, "y": random.normal(size=400)}
+    assert derived(fit(data, "y ~ .")) == {"p": {a, b}, "q": {c}}
