@@ -76,8 +76,8 @@ async def _read(request: Request, job: Job) -> memoryview:
     # NumPy asks the system for huge pages, which a large body fills in a fraction of the time.
     body, filled = np.empty(declared, np.uint8), 0
     async for chunk in request.stream():
-        if (end := filled + len(chunk)) > len(body):
-            job.expect_body(end)
+        job.expect_body(end := filled + len(chunk))
+        if end > len(body):
             body = np.append(body[:filled], np.empty(end, np.uint8))
         body.data[filled:end], filled = chunk, end
     return body.data[:filled]

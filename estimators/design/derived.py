@@ -6,6 +6,7 @@ from functools import cache, reduce
 import numpy as np
 
 from estimators.arrays import Bools, Floats, Ints
+from estimators.control import current
 from estimators.design.design import Design, calculate, frozen
 from estimators.engine.frame import Frame, stacked
 from estimators.engine.rows import Rows
@@ -100,12 +101,15 @@ def _suspects(values: Floats, targets: int) -> Iterator[tuple[int, list[tuple[in
     cubes = possible & (np.abs(3 * prints + goals / 2) < slacks).all(axis=0)
     sizes = np.sort(np.where(possible, np.abs(prints[0]), np.nan))
     may_cancel = (np.diff(sizes, prepend=-sizes[:, :1]) < slacks[0]).any(axis=1)
+    patterns = np.packbits(nonzero, axis=1)
     for target in np.flatnonzero(may_cancel | cubes.any(axis=1))[::-1].tolist():
+        current().checkpoint()
         parents = possible[target].nonzero()[0]
-        pairs = parents[_cancelling(prints[:, target, parents], slacks[:, target, 0])]
-        found = [*map(tuple, np.sort(pairs).tolist()), *((i,) * 3 for i in cubes[target].nonzero()[0].tolist())]
+        pairs = np.sort(parents[_cancelling(prints[:, target, parents], slacks[:, target, 0])])
         # The product must also be zero wherever the target is.
-        matching = [chosen for chosen in found if (nonzero[list(chosen)].all(axis=0) == nonzero[target]).all()]
+        pairs = pairs[(patterns[pairs[:, 0]] & patterns[pairs[:, 1]] == patterns[target]).all(axis=1)]
+        cubed = [(i,) * 3 for i in cubes[target].nonzero()[0].tolist() if (patterns[i] == patterns[target]).all()]
+        matching = [*map(tuple, pairs.tolist()), *cubed]
         yield target, sorted(matching, key=lambda chosen: (len(set(chosen)), chosen))[:_MOST_TRIES]
 
 

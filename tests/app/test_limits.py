@@ -87,8 +87,9 @@ def test_nesting_around_the_parsers_own_limit(client):
         assert client.post("/v1/fit", content=body).json()["code"] in ("invalid_data", "too_large")
 
 
-def test_a_chunked_body_past_the_limit(capped):
-    refusal(capped.client.post("/v1/fit", content=(b" " * 100_000 for _ in range(200))), "MAX_BODY_BYTES")
+@pytest.mark.parametrize("chunks", [61, 200])
+def test_a_chunked_body_past_the_limit(capped, chunks):
+    refusal(capped.client.post("/v1/fit", content=(b" " * 100_000 for _ in range(chunks))), "MAX_BODY_BYTES")
 
 
 def test_a_declared_size_is_refused_before_the_body_is_sent(capped, begin_post):

@@ -26,8 +26,7 @@ def read_stata(reading: Reading) -> Any:
     import pandas as pd
 
     # pandas reads the cells many times faster, but does not say which labels and formats belong to which column.
-    displays, labels = isolated(_stata_header)(reading)
-    rows = max(_STATA_CELLS // max(len(displays), 1), 20_000)
+    displays, labels, rows = isolated(_stata_header)(reading)
     with (
         reading.path.open("rb") as file,
         pd.read_stata(file, convert_dates=False, convert_categoricals=False, chunksize=rows) as frames,
@@ -38,12 +37,16 @@ def read_stata(reading: Reading) -> Any:
     return _labelled_table(columns, labels, reading)
 
 
-def _stata_header(reading: Reading) -> tuple[Any, Any]:
+def _stata_header(reading: Reading) -> tuple[Any, Any, int]:
+    """The columns' formats and labels, and how many rows to read at a time."""
     import pyreadstat
 
     _, about = pyreadstat.read_dta(reading.path, metadataonly=True, output_format="dict")
     reading.limits.check_shape(about.number_rows or 0, about.number_columns or 0)
-    return about.original_variable_types, about.variable_value_labels
+    rows = max(_STATA_CELLS // (about.number_columns or 1), 20_000)
+    if 0 in about.variable_storage_width.values():  # pandas would read all long texts (strL) again for each chunk.
+        rows = about.number_rows or 1
+    return about.original_variable_types, about.variable_value_labels, rows
 
 
 def _stata_dates(column: Any, display: str) -> Any:

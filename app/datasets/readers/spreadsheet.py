@@ -81,7 +81,14 @@ def _may_have_merged_cells(reading: Reading) -> bool:
         if file.read(2) != b"PK":  # `is_zipfile` is fooled by the archive that holds an xls file's theme.
             return True
     with zipfile.ZipFile(reading.path) as archive:
-        return any(b"mergeCell" in archive.read(member) for member in archive.infolist())
+        for name in archive.namelist():
+            if name.lower().endswith(".xml") and "pivot" not in name:
+                with archive.open(name) as member:
+                    text = b""
+                    while block := member.read(2**20):
+                        if b"mergeCell" in (text := text[-8:] + block):
+                            return True
+    return False
 
 
 def _chosen_sheet(workbook: Any, reading: Reading) -> tuple[Any, list[Any]]:

@@ -132,9 +132,9 @@ def test_an_older_stata_release(read, tmp_path):
     assert read(tmp_path / "file", missing="1").cells == {"size": ["small", None], "at": ["2024-01-02T03:04:00"] * 2}
 
 
-def test_a_stata_file_of_several_chunks(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(labelled, "_STATA_CELLS", 1)
-    usual = 45_000
+@pytest.mark.parametrize("long_texts", [[], ["remark"]])
+def test_a_stata_file_of_several_chunks(read, tmp_path, long_texts):
+    usual = labelled._STATA_CELLS // 4
     frame = pd.DataFrame(
         {
             "count": pd.array([7] * usual + [None], "Int8"),
@@ -143,7 +143,7 @@ def test_a_stata_file_of_several_chunks(read, tmp_path, monkeypatch):
             "at": pd.to_datetime([None] * usual + ["2024-01-02"]),
         }
     )
-    frame.to_stata(tmp_path / "file", version=118, write_index=False, convert_strl=["remark"])
+    frame.to_stata(tmp_path / "file", version=118, write_index=False, convert_strl=long_texts)
     assert read(tmp_path / "file").cells == {
         "count": [7] * usual + [None],
         "size": ["small"] * usual + ["big"],
