@@ -32,12 +32,13 @@ def row_gradients(first: Floats, x: Floats, equations: int) -> Floats:
     return slopes if len(first) == equations else np.concatenate([slopes, first[equations:]])
 
 
-def information(curvature: Floats, x: Floats, equations: int) -> Floats:
-    """From a symmetric (indices, indices, rows) to its sum as (parameters, parameters)."""
-    if len(curvature) == 1:
+def information(curvature: Floats, x: Floats, among_constants: Floats | None) -> Floats:
+    """From (equations, indices, rows) to its sum as (parameters, parameters). The constants' corner comes summed."""
+    equations, count, _ = curvature.shape
+    if count == 1:
         return cross(x, curvature[0, 0])
     slopes = equations * len(x)
-    matrix = np.empty((slopes + len(curvature) - equations,) * 2)
+    matrix = np.empty((slopes + count - equations,) * 2)
     places = [slice(a * len(x), (a + 1) * len(x)) for a in range(equations)]
     pairs = [(a, b) for a in range(equations) for b in range(a + 1)]
     for (a, b), sums in zip(pairs, crosses(x, [curvature[pair] for pair in pairs]), strict=True):
@@ -46,5 +47,5 @@ def information(curvature: Floats, x: Floats, equations: int) -> Floats:
         for a, place in enumerate(places):
             matrix[slopes:, place] = np.dot(curvature[a, equations:], x.T)
             matrix[place, slopes:] = matrix[slopes:, place].T
-        matrix[slopes:, slopes:] = curvature[equations:, equations:].sum(axis=2)
+        matrix[slopes:, slopes:] = among_constants
     return matrix

@@ -21,7 +21,9 @@ class Derivatives(NamedTuple):
     first: Floats
     """(indices, rows)."""
     curvature: Floats | None
-    """(indices, indices, rows): minus the second derivatives, if they were asked for."""
+    """(equations, indices, rows): minus the second derivatives, if they were asked for."""
+    bands: Floats | None = None
+    """(2, constants, rows): the same, of each constant with itself and with the next. All others are zero."""
 
 
 class Mean(NamedTuple):

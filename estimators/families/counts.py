@@ -59,12 +59,13 @@ class NegativeBinomial(Poisson):
         log_share = np.where(excess > 1, -np.log1p(1 / excess), index[0] + index[1] - log_spread)
         by_index = (y - mean) * shrink
         first = np.array([by_index, by_index + size * log_spread - digammas])
-        curvature = None
+        curvature = bands = None
         if second:
             mixed = by_index * excess * shrink
             own = size * log_spread - mean * shrink + mixed - digammas - trigammas
-            curvature = np.array([[(mean + y * excess) * shrink**2, mixed], [mixed, own]])
-        return Derivatives(ways + y * log_share - size * log_spread, first, curvature)
+            curvature = np.array([[(mean + y * excess) * shrink**2, mixed]])
+            bands = np.array([[own], [np.zeros_like(own)]])
+        return Derivatives(ways + y * log_share - size * log_spread, first, curvature, bands)
 
     def left_out(self, y: Outcomes) -> Floats:
         return np.zeros(len(y))

@@ -21,7 +21,6 @@ class Ordered(Likelihood):
         # Row j turns the indices into cutpoint j minus the linear index; the outer two are not used.
         self._edges = np.eye(outcomes + 1, self.indices, -1)
         self._edges[1:-1, 0] = -1
-        self._per_outcome = np.diff(np.eye(outcomes + 1)[:, 1:-1], axis=0)
 
     def start(self, averages: Floats) -> Floats:
         cutpoints = self.link.quantile(averages.cumsum()[:-1])
@@ -39,14 +38,24 @@ class Ordered(Likelihood):
         value = np.where(upper > lower, log_near + np.log1p(-ratio), -np.inf)
         by_near, by_far = hazard_near / (1 - ratio), hazard_far * ratio / (1 - ratio)
         upward = sign > 0
-        to_near, to_far = np.take(self._edges.T, y + upward, axis=1), np.take(self._edges.T, y + ~upward, axis=1)
-        first = sign * (to_near * by_near - to_far * by_far)
+        at_lower = y.astype(np.intp) * len(y) + np.arange(len(y))
+        at_near, at_far = at_lower + upward * len(y), at_lower + ~upward * len(y)
+
+        def placed(for_near: Floats, for_far: Floats, for_index: Floats | float) -> Floats:
+            """(indices, rows). A row depends on two cutpoints; the index takes the place of the one that is fixed."""
+            table = np.zeros((self.outcomes + 1, len(y)))
+            table.ravel()[at_near], table.ravel()[at_far], table[1] = for_near, for_far, for_index
+            return table[1:-1]
+
+        gap = by_near - by_far
+        first = placed(sign * by_near, -sign * by_far, -sign * gap)
         if not second:
             return Derivatives(value, first, None)
-        curvature = first[:, None] * first
-        curvature -= to_near[:, None] * (to_near * (by_near * self.link.log_density_slope(near)))
-        curvature += to_far[:, None] * (to_far * (by_far * self.link.log_density_slope(far)))
-        return Derivatives(value, first, curvature)
+        bend_near, bend_far = by_near * self.link.log_density_slope(near), by_far * self.link.log_density_slope(far)
+        curvature = placed(bend_near - gap * by_near, gap * by_far - bend_far, gap**2 - bend_near + bend_far)
+        own, between = placed(by_near**2 - bend_near, by_far**2 + bend_far, 0), -by_near * by_far
+        with_next = placed(between * ~upward, between * upward, 0)
+        return Derivatives(value, first, curvature[None], np.array([own[1:], with_next[1:]]))
 
     def gains(self, y: Outcomes, move: Floats) -> Floats:
         edges, rows = self._edges @ move, np.arange(len(y))
@@ -67,5 +76,8 @@ class Ordered(Likelihood):
 
     def _spread(self, at_edges: Floats) -> Floats:
         """From derivatives at the cutpoints to (outcomes, indices, rows)."""
-        weights = self._per_outcome[:, None, :] * self._edges[1:-1].T
-        return np.tensordot(weights, at_edges, axes=1)
+        table, free = np.zeros((self.outcomes, *at_edges.shape)), np.arange(1, self.indices)
+        table[1:, 0] = at_edges
+        table[:-1, 0] -= at_edges
+        table[free, free], table[free + 1, free] = at_edges[1:], -at_edges[1:]
+        return table

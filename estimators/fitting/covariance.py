@@ -136,4 +136,5 @@ def weighted_scores(plan: Plan, sandwich: Sandwich, block: Frame) -> tuple[Score
 
 def _squared_scores(plan: Plan, sandwich: Sandwich, block: Frame) -> tuple[Floats, int]:
     (x, first, _), exact_rows = weighted_scores(plan, sandwich, block)
-    return chain.information(first[:, None] * first, x, sandwich.equations), exact_rows
+    slopes, constants = first[: sandwich.equations], first[sandwich.equations :]
+    return chain.information(slopes[:, None] * first, x, np.dot(constants, constants.T)), exact_rows

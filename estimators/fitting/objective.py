@@ -41,7 +41,7 @@ class Objective:
         return Point(*rows.total(partial(self._sums, parameters, second), self.problem.width))
 
     def scores(self, parameters: Floats, block: Frame) -> Scores:
-        x, (_, first, curvature) = self.derivatives(parameters, self.family.indices == 1, block)
+        x, (_, first, curvature, _) = self.derivatives(parameters, self.family.indices == 1, block)
         return Scores(x, first, 1.0 if curvature is None else curvature[0, 0])
 
     def length(self, weight: float, parameters: Floats) -> float:
@@ -51,7 +51,12 @@ class Objective:
         return math.sqrt(np.vdot(moves, moves) / weight) + math.hypot(*parameters[slopes:].tolist())
 
     def _sums(self, parameters: Floats, second: bool, block: Frame) -> tuple[float, Floats, Floats | None]:
-        x, (value, first, curvature) = self.derivatives(parameters, second, block)
-        equations = self.family.equations
-        information = None if curvature is None else chain.information(block.weighted(curvature), x, equations)
-        return float(block.sum(value)), chain.gradient(block.weighted(first), x, equations), information
+        x, (value, first, curvature, bands) = self.derivatives(parameters, second, block)
+        corner = None if bands is None else _tridiagonal(*block.sum(bands))
+        information = None if curvature is None else chain.information(block.weighted(curvature), x, corner)
+        return float(block.sum(value)), chain.gradient(block.weighted(first), x, self.family.equations), information
+
+
+def _tridiagonal(own: Floats, with_next: Floats) -> Floats:
+    above = np.eye(len(own), k=1) * with_next[:, None]
+    return np.diag(own) + above + above.T

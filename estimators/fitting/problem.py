@@ -35,7 +35,7 @@ class Problem:
     @property
     def width(self) -> int:
         """About how many numbers a kernel holds for each row."""
-        return self.design.width + self.family.indices**2
+        return self.design.width + self.family.equations**2 + 4 * self.family.constants
 
     def columns_before(self, term: int) -> int:
         slots = self.design.layout.slots

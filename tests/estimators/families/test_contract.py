@@ -15,6 +15,7 @@ from estimators.options import ModelType
 
 FAMILIES = {kind: family_of(kind, 4, 1) for kind in get_args(ModelType)}
 FAMILIES |= {f"{kind} of two": family_of(kind, 2, 0) for kind in ("mlogit", "ologit")}
+FAMILIES |= {"oprobit of seven": family_of("oprobit", 7, 0)}
 FAMILIES |= {"logit nls": NonlinearSquares(Logistic()), "probit nls": NonlinearSquares(Normal())}
 # A conditional likelihood is one of whole choice sets, so its derivatives are checked through fits.
 LIKELIHOODS = [name for name, f in FAMILIES.items() if isinstance(f, Likelihood) and not isinstance(f, Conditional)]
@@ -41,6 +42,17 @@ def assert_derivative(found, function, index, direction, floor=0.0):
     expected, rounding = along(function, index, direction), 1e-10 * np.abs(function(index))
     assert np.isfinite(found).all()
     assert (np.abs(found - expected) <= 2e-5 * np.abs(expected) + rounding + floor + 1e-300).all()
+
+
+def whole_curvature(family, curvature, bands):
+    """(indices, indices, rows)."""
+    whole = np.zeros((family.indices, family.indices, ROWS))
+    whole[: family.equations], whole[:, : family.equations] = curvature, curvature.transpose(1, 0, 2)
+    if family.constants:
+        at = np.arange(family.equations, family.indices)
+        whole[at, at] = bands[0]
+        whole[at[:-1], at[1:]] = whole[at[1:], at[:-1]] = bands[1, :-1]
+    return whole
 
 
 def units(family):
@@ -74,7 +86,8 @@ def test_derivatives_of_the_likelihood(name, reach):
     index, y = indices(family, reach), outcomes(family)
     floor = 1e-9 * (1 + y * reach)
     with np.errstate(all="ignore"):
-        value, first, curvature = family.derivatives(y, index, True)
+        value, first, *second = family.derivatives(y, index, True)
+        curvature = whole_curvature(family, *second)
         assert family.derivatives(y, index, False).first == pytest.approx(first)
         assert np.isfinite(value).all()
         for a, unit in units(family):
