@@ -1,6 +1,7 @@
 """Small pieces of linear algebra. A block of a matrix is stored variable by variable: (columns, rows)."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -27,8 +28,10 @@ def empty_block(columns: int, rows: int) -> Floats:
 def cross(x: Floats, weights: Floats | None = None) -> Floats:
     """X'WX. Products here use `np.dot`, which always lets other threads run; `@` does not for small results."""
     columns, rows = x.shape
-    if columns > _WIDE and rows > _WIDE and 16 * np.count_nonzero(glimpse := x[:, :: rows // 8]) < glimpse.size:
-        return _sparse_cross(x, weights)
+    if (sparse := _as_sparse(x)) is not None:
+        weighted = sparse.copy()
+        weighted.data *= 1 if weights is None else weights[sparse.indices]
+        return np.asarray((weighted @ sparse.T).toarray())
     if columns > _NARROW:
         if weights is None:
             return np.asarray(np.dot(x, x.T))
@@ -69,15 +72,22 @@ def _add_lower_cross(total: Floats, x: Floats, weights: Floats | float) -> None:
     total[half:] += (left[:, half:] @ right).sum(axis=0)
 
 
-def _sparse_cross(x: Floats, weights: Floats | None) -> Floats:
-    """For a matrix that is nearly all zeros, as with the dummies of a large category."""
+def combinations(loadings: Floats, x: Floats) -> Floats:
+    """loadings @ x, for loadings that may have as many rows as X has columns."""
+    sparse = _as_sparse(x) if len(loadings) > _WIDE / 2 else None
+    return np.asarray(np.dot(loadings, x) if sparse is None else loadings @ sparse)
+
+
+def _as_sparse(x: Floats) -> Any:
+    """None unless the matrix is nearly all zeros, as with the dummies of a large category."""
+    columns, rows = x.shape
+    if columns <= _WIDE or rows <= _WIDE or 16 * np.count_nonzero(glimpse := x[:, :: rows // 8]) >= glimpse.size:
+        return None
     from scipy import sparse  # Slow to import, and seldom needed.
 
     cells = np.flatnonzero(x != 0)
-    values, rows = x.ravel()[cells], cells % x.shape[1]
-    starts = cells.searchsorted(np.arange(len(x) + 1) * x.shape[1])
-    left = sparse.csr_array((values if weights is None else values * weights[rows], rows, starts), x.shape)
-    return np.asarray((left @ sparse.csc_array((values, rows, starts), x.shape[::-1])).toarray())
+    starts = cells.searchsorted(np.arange(columns + 1) * rows)
+    return sparse.csr_array((x.ravel()[cells], cells % rows, starts), x.shape)
 
 
 def cholesky(matrix: Floats) -> Floats | None:

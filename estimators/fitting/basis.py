@@ -1,7 +1,6 @@
 """Which columns are independent, and well-conditioned coordinates to fit them in."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +8,14 @@ import numpy as np
 from estimators.arrays import Floats, Ints
 from estimators.control import current
 from estimators.design.design import Design
-from estimators.engine.frame import Frame
-from estimators.engine.linalg import Triangle, cholesky, cross, inverse_triangle, norms
+from estimators.engine.linalg import combinations, inverse_triangle, norms
 from estimators.engine.rows import Rows
+from estimators.fitting.factorisation import is_well_conditioned
 
 COLLINEAR = 1e-10
 """A column is dropped when earlier ones leave less than this share of its spread unexplained."""
-_WELL_CONDITIONED = 1e5
-"""Cross-products keep about eleven digits while the variance inflation factors add up to less than this."""
 _SHORT = 3e-7
 """The same share, of its whole length, for a column that was saved with few digits."""
-_SMALL_JOB = 300_000
 
 
 @dataclass(frozen=True)
@@ -31,14 +27,24 @@ class Basis:
     aliases: Floats
     """(columns, dropped): combinations of columns that are zero on every row, one for each dropped column."""
     rotation: Floats | None
-    """(kept, columns): makes the kept columns orthonormal. None where all are kept and can be used as they are."""
+    """(kept, columns): makes the kept columns orthonormal. None where they can be used as they are."""
     spread: Floats
     """The length of each column, beyond what the intercept explains."""
     scale: Floats
     """A positive size for each column, also for those that are zero or absorbed."""
 
     def apply(self, x: Floats) -> Floats:
-        return x if self.rotation is None else np.dot(self.rotation, x)
+        if self.rotation is not None:
+            return combinations(self.rotation, x)
+        return x[self.kept] if self.aliases.size else x
+
+    def lift(self, coordinates: Floats) -> Floats:
+        """From parameters of the columns that `apply` gives, along the first axis, to those of all columns."""
+        if self.rotation is not None:
+            return self.rotation.T @ coordinates
+        lifted = np.zeros((len(self.aliases), *coordinates.shape[1:]))
+        lifted[self.kept] = coordinates
+        return lifted
 
     def orthonormaliser(self) -> Floats:
         rotation = np.zeros((len(self.kept), len(self.aliases)))
@@ -48,25 +54,6 @@ class Basis:
     def own_triangle(self) -> Floats:
         """R of the columns that `apply` gives."""
         return self.triangle if self.rotation is None else np.eye(len(self.kept))
-
-
-def factorise(rows: Rows, columns: Callable[[Frame], Floats], width: int, *, rough: bool = False) -> Floats:
-    """R with R'R = X'WX: from cross-products where they are accurate enough, otherwise by QR. NaN if X has any.
-
-    A small job gets QR's extra digits in any case, unless a `rough` R is enough.
-    """
-    if rough or rows.size * width**2 > _SMALL_JOB:
-        gram = rows.total(lambda block: cross(columns(block), block.weights), width)
-        if not np.isfinite(gram).all():
-            return gram
-        triangle = cholesky(gram)
-        if triangle is not None and _is_well_conditioned(triangle, inverse_triangle(triangle)):
-            return triangle
-
-    def kernel(block: Frame) -> Triangle:
-        return Triangle((columns(block) if block.weights is None else columns(block) * np.sqrt(block.weights)).T)
-
-    return rows.total(kernel, width).square()
 
 
 class Noise(NamedTuple):
@@ -107,8 +94,8 @@ def find_basis(triangle: Floats, rounding: Noise, intercept: bool) -> Basis:
     if (np.abs(triangle.diagonal()) > floor).all():
         inverse = inverse_triangle(triangle)
         if (noise @ np.abs(inverse) < 1).all():
-            rotation = None if _is_well_conditioned(triangle, inverse) else np.ascontiguousarray(inverse.T)
-            return Basis(np.arange(len(noise)), triangle, inverse, np.empty((len(noise), 0)), rotation, spread, scale)
+            every, null = np.arange(len(noise)), np.empty((len(noise), 0))
+            return _rotated_if_needed(Basis(every, triangle, inverse, null, None, spread, scale))
 
     width = len(noise)
     directions, reduced, inverse = np.zeros((3, width, width))
@@ -131,14 +118,11 @@ def find_basis(triangle: Floats, rounding: Noise, intercept: bool) -> Basis:
         else:
             aliases.append(np.zeros(width))
             aliases[-1][[*kept, j]] = np.append(-combination, 1)
-    rank = len(kept)
-    rotation = np.zeros((rank, width))
-    rotation[:, kept] = inverse[:rank, :rank].T
-    null = np.array(aliases).reshape(-1, width).T
-    return Basis(
-        np.array(kept, dtype=np.intp), reduced[:rank, :rank], inverse[:rank, :rank], null, rotation, spread, scale
-    )
+    square, null = (slice(len(kept)),) * 2, np.array(aliases).reshape(-1, width).T
+    basis = Basis(np.array(kept, np.intp), reduced[square], inverse[square], null, None, spread, scale)
+    return _rotated_if_needed(basis)
 
 
-def _is_well_conditioned(triangle: Floats, inverse: Floats) -> bool:
-    return bool(np.square(inverse).sum(axis=1) @ np.square(triangle).sum(axis=0) < _WELL_CONDITIONED)
+def _rotated_if_needed(basis: Basis) -> Basis:
+    is_usable = is_well_conditioned(basis.triangle, basis.inverse)
+    return basis if is_usable else replace(basis, rotation=basis.orthonormaliser())

@@ -12,6 +12,7 @@ import numpy as np
 from estimators.arrays import Floats, Ints
 from estimators.engine import chain
 from estimators.engine.frame import Frame
+from estimators.engine.linalg import combinations
 from estimators.engine.rows import Rows
 from estimators.engine.sums import GroupSums
 from estimators.errors import FitwireError
@@ -126,7 +127,7 @@ def weighted_scores(plan: Plan, sandwich: Sandwich, block: Frame) -> tuple[Score
     x, first, curvature = sandwich.scores(block)
     exact_rows = 0
     if plan.kind in ("hc2", "hc3"):  # MacKinnon and White (1985).
-        whitened = np.dot(sandwich.root.T, x)
+        whitened = combinations(sandwich.root.T, x)
         leverage = curvature * np.einsum("kr,kr->r", whitened, whitened)
         room = 1 - (leverage if plan.repeats else block.weighted(leverage))
         exact_rows = int(np.count_nonzero(room < 1e-10))

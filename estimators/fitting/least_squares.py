@@ -12,8 +12,9 @@ from estimators.engine.frame import Frame
 from estimators.engine.linalg import Triangle, norms
 from estimators.engine.rows import Rows
 from estimators.fitting import absorb
-from estimators.fitting.basis import Basis, factorise, find_basis, rounding_noise
+from estimators.fitting.basis import Basis, find_basis, rounding_noise
 from estimators.fitting.checks import require_enough_rows
+from estimators.fitting.factorisation import factorise
 from estimators.fitting.instruments import Instruments, instrument
 from estimators.fitting.problem import Problem, Sandwich, Scores, Solution
 

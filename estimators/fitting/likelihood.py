@@ -15,8 +15,9 @@ from estimators.families.base import Likelihood
 from estimators.families.binary import Binary, NonlinearSquares
 from estimators.families.counts import NegativeBinomial, Poisson
 from estimators.fitting import firth
-from estimators.fitting.basis import Basis, factorise, find_basis, rounding_noise
+from estimators.fitting.basis import Basis, find_basis, rounding_noise
 from estimators.fitting.checks import require_enough_rows
+from estimators.fitting.factorisation import factorise
 from estimators.fitting.newton import Optimum, Point, Search, maximise
 from estimators.fitting.objective import Objective
 from estimators.fitting.problem import Problem, Sandwich, Solution
@@ -86,18 +87,19 @@ def _fit(
         raise problem.undefined(rows)
     # Columns that are well apart in some of the rows are so in all of them.
     basis = _basis(problem, rows, few, weight) if few else None
-    if basis is None or basis.rotation is not None:
+    if basis is None or basis.rotation is not None or basis.aliases.size:
         basis = _basis(problem, rows, rows, weight)
     require_enough_rows(problem, basis, n)
     objective = Objective(problem, family, basis)
 
     costly = design.width * family.equations > 60 and rows.size > 2000 and method == "ml"
+    terms = len(design.products) + 1 if basis.rotation is None else design.width
+    few_terms = terms * family.equations < 40
 
     def search(objective: Objective, check: bool = False) -> Search:
         trouble = partial(explain, objective, rows) if check else None
-        return Search(
-            partial(objective.point, rows), partial(objective.length, weight), weight, costly=costly, in_trouble=trouble
-        )
+        point, length = partial(objective.point, rows), partial(objective.length, weight)
+        return Search(point, length, weight, costly=costly, few_terms=few_terms, in_trouble=trouble)
 
     # The negative binomial is not concave, so it starts from the Poisson fit, which has the same separation.
     first = replace(objective, family=Poisson()) if isinstance(family, NegativeBinomial) else objective
@@ -158,8 +160,9 @@ def _start(objective: Objective, averages: Floats, offset: float, near: Floats |
         constants[family.equations :] = near[slopes.size :][: family.constants]
     elif design.layout.intercept:
         slopes[:, 0] = constants[: family.equations] - offset
+    slopes = slopes[:, basis.kept]
     if basis.rotation is not None:
-        slopes = slopes[:, basis.kept] @ basis.triangle.T
+        slopes = slopes @ basis.triangle.T
     return np.append(slopes, constants[family.equations :])
 
 

@@ -15,7 +15,6 @@ MAX_ITERATIONS = 200
 _PATIENCE = 7
 _LONGEST_STEP = 4.0
 _SECANTS = 10
-_CHEAP = 40
 
 
 class Point(NamedTuple):
@@ -45,6 +44,8 @@ class Search:
     """The information is not the objective's own curvature, so secant corrections are added to it."""
     costly: bool = False
     """The information takes several times as long as the gradient."""
+    few_terms: bool = False
+    """Each row has few non-zero regressors, so that renewing the information early saves more than it costs."""
     in_trouble: Callable[[Floats], None] | None = None
     """Called once, with the latest step, if progress is slow. It raises if it can name the cause."""
     stage: str = "fitting"
@@ -75,8 +76,8 @@ def maximise(search: Search, start: Floats, guess: Floats | None = None) -> Opti
         if in_trouble and (slow_steps >= _PATIENCE or not definite):
             in_trouble(step)
             in_trouble = None
-        # A costly information is worth several more steps without it; a cheap one is renewed once the start is good.
-        fresh = not thrifty or rate > 0.3 or size * rate < search.tolerance or (iteration == 1 and len(step) < _CHEAP)
+        is_early = search.few_terms and (iteration == 1 or size > 0.02)
+        fresh = not thrifty or is_early or rate > 0.3 or size * rate < search.tolerance
         found = _line_search(search, parameters, point, step * min(1, _LONGEST_STEP / max(size, 1e-300)), size, fresh)
         if found is None:
             break

@@ -77,9 +77,9 @@ class Solution:
     def lifted(self, matrix: Floats) -> Floats:
         """From the basis to the design's columns, for a vector of parameters or a matrix with a row for each."""
         equations, rank = self.sandwich.equations, len(self.basis.kept)
-        if self.basis.rotation is None:
+        if self.basis.rotation is None and not self.basis.aliases.size:
             return matrix
-        parts = [self.basis.rotation.T @ matrix[a * rank : (a + 1) * rank] for a in range(equations)]
+        parts = [self.basis.lift(matrix[a * rank : (a + 1) * rank]) for a in range(equations)]
         return np.concatenate([*parts, matrix[equations * rank :]])
 
     @property

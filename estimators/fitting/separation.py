@@ -86,7 +86,7 @@ class Separation:
         names, count = [name for name in terms if terms[name]], len(terms)
         if len(names) > _FEW_VARIABLES and step is not None:
             slopes = step[: self._objective.family.equations * len(basis.kept)].reshape(-1, len(basis.kept))
-            moves = np.abs(slopes if basis.rotation is None else slopes @ basis.rotation).max(axis=0) * basis.spread
+            moves = np.abs(basis.lift(slopes.T)).max(axis=1) * basis.spread
             names.sort(key=lambda name: -max(moves[term.columns].max(initial=0) for term in terms[name]))
             count = 2
         while not self.separates(names[:count]):

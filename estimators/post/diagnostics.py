@@ -8,8 +8,8 @@ import numpy as np
 from estimators.arrays import Floats
 from estimators.engine.frame import Frame
 from estimators.engine.linalg import Triangle, inverse_triangle, norms
-from estimators.fitting.basis import factorise
 from estimators.fitting.estimation import Estimation
+from estimators.fitting.factorisation import factorise
 from estimators.fitting.least_squares import LinearSolution
 from estimators.fitting.likelihood import LikelihoodSolution, identifying_columns
 from estimators.inference import chi_squared, number

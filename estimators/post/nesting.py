@@ -9,8 +9,8 @@ from estimators.design.design import Design
 from estimators.design.learn import regressors_only
 from estimators.engine.frame import Frame
 from estimators.engine.linalg import norms
-from estimators.fitting.basis import factorise
 from estimators.fitting.estimation import Estimation
+from estimators.fitting.factorisation import factorise
 from estimators.fitting.likelihood import LikelihoodSolution
 from estimators.fitting.rules import LINEAR
 from estimators.fitting.statistics import uses_likelihood_ratio

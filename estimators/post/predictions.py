@@ -10,6 +10,7 @@ from estimators.design import choice_sets
 from estimators.design.learn import undefined_on
 from estimators.engine import chain
 from estimators.engine.frame import Frame
+from estimators.engine.linalg import combinations
 from estimators.engine.rows import MemoryRows
 from estimators.estimates import Estimates
 from estimators.families.binary import Binary
@@ -91,6 +92,15 @@ def _places(block: Frame) -> slice | Ints:
     return slice(positions.start, positions.stop) if isinstance(positions, range) else positions
 
 
+def _row_by_row(left: Floats, right: Floats) -> Floats:
+    """left @ right.T for each row, along the last axis. BLAS is worth a call a row only with many outcomes."""
+    if len(right) < 8:
+        return np.asarray(np.einsum("aer,ber->abr", left, right))
+    first = np.ascontiguousarray(left.transpose(2, 0, 1))
+    second = first if right is left else np.ascontiguousarray(right.transpose(2, 0, 1))
+    return np.asarray((first @ second.transpose(0, 2, 1)).transpose(1, 2, 0))
+
+
 def _predict_block(estimates: Estimates, reference: Reference, table: Floats, block: Frame) -> tuple[int, int, int]:
     design, family = estimates.design, estimates.family
     x = design.matrix(block)
@@ -104,14 +114,14 @@ def _predict_block(estimates: Estimates, reference: Reference, table: Floats, bl
     root, slopes = estimates.root, family.equations * design.width
     loadings = np.empty((family.indices, root.shape[1], block.size))
     for a in range(family.equations):
-        np.dot(root[a * design.width : (a + 1) * design.width].T, x, out=loadings[a])
+        loadings[a] = combinations(root[a * design.width : (a + 1) * design.width].T, x)
     loadings[family.equations :] = root[slopes:, :, None]
-    index_covariance = np.einsum("aer,ber->abr", loadings, loadings)
+    index_covariance = _row_by_row(loadings, loadings)
     if family.indices == 1:
         index_error = np.sqrt(index_covariance[0])
         error = np.abs(mean.first[:, 0]) * index_error
     else:
-        spread = np.einsum("jar,abr->jbr", mean.first, index_covariance)
+        spread = _row_by_row(mean.first, index_covariance)
         error = np.sqrt(np.maximum(np.einsum("jbr,jbr->jr", spread, mean.first), 0))
     if isinstance(family, Binary):
         low, high = family.link.cdf_and_density(np.array(reference.interval(index, index_error, "linear")))[0]
