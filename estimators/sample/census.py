@@ -72,8 +72,7 @@ class Columns:
 
 def read_columns(table: Table, needs: Needs, selected: Selected) -> Columns:
     variables = {}
-    for name in needs.variables:
-        column = selected.column(table, name)
+    for name, column in selected.columns(table, needs.variables).items():
         if column.kind == "mixed" and name not in needs.categorical:
             numbers_of(name, column, selected.positions)
         if name in needs.categorical or name == needs.discrete or column.kind in ("text", "category"):

@@ -1,7 +1,7 @@
 """Which rows of a table a request uses, and what became of the others."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -16,6 +16,9 @@ from estimators.errors import FitwireError, quoted
 from estimators.formula.evaluate import evaluate, numbers_of
 from estimators.formula.syntax import Node, names_in
 from estimators.options import Weights
+
+_MANY_ROWS = 50_000
+"""From here on, columns are worth sharing among threads."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,11 @@ class Selected:
     def column(self, table: Table, name: str) -> Column:
         return table.column(name).take(self.kept)
 
+    def columns(self, table: Table, names: Sequence[str]) -> dict[str, Column]:
+        copies = not isinstance(self.kept, slice) and table.rows > _MANY_ROWS
+        whole = [(name, table.column(name)) for name in names]
+        return sum_over(whole, lambda job: {job[0]: job[1].take(self.kept)}, threaded=copies) or {}
+
 
 def select(table: Table, needs: Needs, first_row: int = 0) -> Selected:
     """`first_row` is where this table starts in a source of several parts."""
@@ -117,7 +125,7 @@ def _gaps(table: Table, names: Iterable[str], sums: dict[str, float]) -> dict[st
             return {name: total}, {}
         return {}, {name: rows} if (rows := column.missing()).any() else {}
 
-    finite, gaps = sum_over(list(columns), scan, threaded=table.rows > 50_000)
+    finite, gaps = sum_over(list(columns), scan, threaded=table.rows > _MANY_ROWS)
     sums.update(finite)
     return gaps
 
