@@ -33,10 +33,11 @@ def _fit(data: Simulated, kind: str, peer_options: dict[str, Any] | None = None,
     return Case(data, "fit", {"model": data.model(kind, **options), "effects": False}, peer)
 
 
-def _levels(make: Make, kind: str) -> Case:
+def _levels(make: Make, kind: str, terms: str = " + town") -> Case:
     data = make(5, town=500)
+    data.frame["state"] = [f"state {code // 10:02}" for code in data.frame["town"]]
     data.frame["town"] = [f"town {code:03}" for code in data.frame["town"]]
-    model = data.model(kind, " + town")
+    model = data.model(kind, terms)
 
     def statsmodels() -> Answer:
         y, x = data.arrays(kind)
@@ -126,6 +127,12 @@ def _bootstrap(make: Make) -> Case:
     return Case(data, "fit", {"model": data.model("logit", vcov="bootstrap")}, peer, "a loop of statsmodels fits")
 
 
+def _grades(make: Make) -> Case:
+    data = make(10)
+    data.frame["grade"] = pd.qcut(data.frame["amount"], 20, labels=False)
+    return _alone(data, "fit", data.model("ologit"), effects=False)
+
+
 def _alone(data: Simulated, endpoint: str, model: dict[str, Any], **request: Any) -> Case:
     return Case(data, endpoint, {"model": model, **request})
 
@@ -133,9 +140,14 @@ def _alone(data: Simulated, endpoint: str, model: dict[str, Any], **request: Any
 CASES: dict[str, tuple[int, Callable[[Make], Case]]] = {
     "OLS with effects, text category of 500 levels": (20_000, lambda make: _levels(make, "ols")),
     "Logit with effects, text category of 500 levels": (20_000, lambda make: _levels(make, "logit")),
+    "OLS with effects, those levels nested in 50 others": (
+        20_000,
+        lambda make: _levels(make, "ols", " + state + town"),
+    ),
     "OLS with effects, 300 regressors": (20_000, _wide_ols),
     "Logit, 300 regressors": (20_000, lambda make: _fit(make(300), "logit")),
     "Mlogit, 20 outcomes, 10 regressors": (10_000, lambda make: _fit(make(10, 20), "mlogit")),
+    "Ordered logit, 20 outcomes, 10 regressors": (100_000, _grades),
     "OLS, a cluster for every 10 rows": (100_000, _clusters),
     "OLS with HC3": (100_000, lambda make: _fit(make(20), "ols", {"cov_type": "HC3"}, vcov="hc3")),
     "Logit margins `by` 1,000 groups": (100_000, _groups),

@@ -40,7 +40,11 @@ class Logistic(Link):
     def log_cdf(self, z: Floats) -> tuple[Floats, Floats, Floats]:
         odds, smaller, larger = _logistic_sides(z)
         value, curvature = np.minimum(z, 0), smaller * larger
-        value -= np.log1p(odds, out=odds)
+        # log1p, as a log plus what rounding took from its argument. Without AVX-512 that is twice as quick.
+        total = odds + 1
+        odds -= total - 1
+        odds *= larger
+        value -= np.log(total, out=total) + odds
         return value, _either(z < 0, larger, smaller), curvature
 
 
