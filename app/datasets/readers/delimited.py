@@ -1,6 +1,7 @@
 """CSV, TSV and their kin. The first rows show the dialect and layout; Arrow then splits the whole file into text."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -56,8 +57,7 @@ def read_delimited(reading: Reading) -> Any:
     header = _full_header(layout.header, head[layout.first_row :], text_is_quoted)
     line_count, has_quotes, is_ascii = _survey(reading)
     reading.limits.check_shape(line_count - lines_above, len(header))
-    # A block must hold whole rows. Large ones let the allocator hand back each column's text on its own.
-    block_size = max(2**20, 200 * max(map(len, lines)), min(reading.path.stat().st_size // 12, 2**25))
+    block_size = _block_size(reading.path.stat().st_size, max(map(len, lines)))
     body = Body(delimiter, lines_above, len(header), has_quotes, is_ascii, block_size)
     return typed_table(header, _data_rows(reading, body), reading, delimiter=delimiter, text_is_quoted=text_is_quoted)
 
@@ -131,6 +131,14 @@ def _full_header(header: Row, body: Sequence[Row], text_is_quoted: bool) -> Row:
     if extra == 1 and text_is_quoted and len({row[0] for row in rows}) == len(rows):
         return ["", *header]
     return header
+
+
+def _block_size(file_size: int, longest_line: int) -> int:
+    """As many blocks for each thread. Large ones let the allocator hand back each column's text on its own."""
+    largest = min(max(file_size // 12, 2**22), 2**25)
+    threads: int = pa.cpu_count()
+    blocks = threads * math.ceil(file_size / largest / threads)
+    return max(2**20, 200 * longest_line, file_size // blocks + 1)  # A block must hold whole rows.
 
 
 def _survey(reading: Reading) -> tuple[int, bool, bool]:
