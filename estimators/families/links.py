@@ -40,7 +40,7 @@ class Logistic(Link):
     def log_cdf(self, z: Floats) -> tuple[Floats, Floats, Floats]:
         odds, smaller, larger = _logistic_sides(z)
         value, curvature = np.minimum(z, 0), smaller * larger
-        # log1p, as a log plus what rounding took from its argument. Without AVX-512 that is twice as quick.
+        # log1p, as a log plus what rounding took from its argument. Without AVX-512 that is quicker.
         total = odds + 1
         odds -= total - 1
         odds *= larger
@@ -57,7 +57,7 @@ def _logistic_sides(z: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _either(is_larger: Bools, larger: Floats, smaller: Floats) -> Floats:
-    """Several times quicker than `np.where`, which branches. It overwrites `larger`."""
+    """Unlike `np.where`, it does not branch on each row. It overwrites `larger`."""
     larger *= is_larger
     return np.maximum(larger, smaller, out=larger)
 

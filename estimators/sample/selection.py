@@ -71,9 +71,10 @@ class Selected:
         return table.column(name).take(self.kept)
 
     def columns(self, table: Table, names: Sequence[str]) -> dict[str, Column]:
-        copies = not isinstance(self.kept, slice) and table.rows > _MANY_ROWS
+        if isinstance(self.kept, slice) or table.rows <= _MANY_ROWS:
+            return {name: self.column(table, name) for name in names}
         whole = [(name, table.column(name)) for name in names]
-        return sum_over(whole, lambda job: {job[0]: job[1].take(self.kept)}, threaded=copies) or {}
+        return sum_over(whole, lambda job: {job[0]: job[1].take(self.kept)}, threaded=True) or {}
 
 
 def select(table: Table, needs: Needs, first_row: int = 0) -> Selected:

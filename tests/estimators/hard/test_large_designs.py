@@ -1,4 +1,4 @@
-"""Shortcuts that only large jobs take: collinear columns, hundreds of dummies and many outcomes."""
+"""Shortcuts that only large jobs take: long tables, collinear columns, hundreds of dummies and many outcomes."""
 
 import numpy as np
 import pytest
@@ -71,3 +71,11 @@ def test_predicting_one_row_among_many_outcomes_equals_its_margin(kind):
     predicted = ask("predictions", model=fitted, newdata={"x": [3.5, 7]})["predictions"]
     margins = ask("margins", model=fitted, newdata={"x": [7]})["margins"]
     assert [each["std_error"][1] for each in predicted] == pytest.approx([each["std_error"] for each in margins])
+
+
+def test_a_long_table_with_missing_values():
+    x, z, noise = np.random.default_rng(1).normal(size=(3, 60_000))
+    y = x - z + noise
+    x[::7], y[::11] = np.nan, np.nan
+    expected = sm.OLS(y, np.column_stack([np.ones(len(y)), x, z]), missing="drop").fit()
+    assert list(coefficients(fit({"y": y, "x": x, "z": z}, "y ~ x + z")).values()) == pytest.approx(expected.params)
