@@ -3,9 +3,7 @@
 from pathlib import Path
 
 from app.datasets.description import describe
-from app.datasets.locations import storage_faults
 from app.datasets.samples import SAMPLES, describe_sample, open_sample
-from app.datasets.scratch import TEMPORARY_FOLDER
 from app.datasets.settings import DatasetSettings, parse_sources
 from app.datasets.store import Store, expiry, new_id
 from app.schemas.datasets import Dataset, UploadOptions
@@ -48,9 +46,8 @@ class Catalog:
         from app.datasets.readers import read_file
 
         self._store.require_room(1)
-        with storage_faults(TEMPORARY_FOLDER):
-            table, notes = read_file(file, options, self.settings, name or "upload")
-            file.unlink()
+        table, notes = read_file(file, options, self.settings, name or "upload")
+        file.unlink()
         description = describe(table, "", name[:200], notes)
         # The clock starts only now, so that reading a large file does not use up its time.
         description.id = new_id(options.ttl)

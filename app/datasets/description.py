@@ -33,15 +33,14 @@ def describe(table: Any, identifier: str, name: str, notes: list[Note]) -> Datas
             first_rows = from_arrow(field, array.slice(0, PREVIEW_ROWS))
         elif _holds_identifiers(field, array):
             description, first_rows = _describe_identifiers(field.name, array.chunk(0))
-            notes.extend(_similar_levels(field.name, description.levels or []))
         else:
             column = _column(field, array)
             description = _describe_column(field.name, column)
             first_rows = column.take(slice(PREVIEW_ROWS))
             if column.kind == "mixed":
                 notes.append(_stray_text(field.name, column))
-            if column.kind == "text":
-                notes.extend(_similar_levels(field.name, description.levels or []))
+        if description.type == "text":
+            notes.extend(_similar_levels(field.name, description.levels or []))
         columns.append(description)
         preview[field.name] = _cells(first_rows)
     return Dataset(id=identifier, name=name, rows=table.num_rows, columns=columns, notes=notes, preview=preview)

@@ -10,7 +10,6 @@ from pathlib import Path
 ABANDONED_AFTER = 3600
 """Seconds after which an untouched temporary file can only be one that a killed worker left."""
 
-TEMPORARY_FOLDER = "The temporary folder"
 _PREFIX = "fitwire-scratch-"
 
 

@@ -10,7 +10,7 @@ from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from app.auth import Owner
 from app.datasets.catalog import Catalog
 from app.datasets.locations import storage_faults
-from app.datasets.scratch import TEMPORARY_FOLDER, scratch_folder
+from app.datasets.scratch import scratch_folder
 from app.datasets.upload_form import FORM_SCHEMA, receive_upload
 from app.schemas.datasets import Dataset, DatasetList
 
@@ -39,7 +39,7 @@ async def upload_dataset(request: Request, response: Response, catalog: Datasets
     """
     async with AsyncExitStack() as after:
         after.callback(request.app.state.workload.tidier.job_ended)
-        after.enter_context(storage_faults(TEMPORARY_FOLDER))
+        after.enter_context(storage_faults("The temporary folder"))
         file = await after.enter_async_context(contextmanager_in_threadpool(scratch_folder())) / "upload"
         name, options = await receive_upload(request, catalog.settings, file)
         # The server notices a closed connection only while something waits to read from it.

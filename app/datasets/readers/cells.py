@@ -54,7 +54,7 @@ def typed_table(
         marks.add(mark)
         return None
 
-    unread = in_threads(numbers_or_text, textual, rows, fewest_rows=12_000)
+    unread = in_threads(numbers_or_text, textual, worthwhile=rows >= 12_000)
     texts = {name: text for name, text in zip(textual, unread, strict=True) if text}
     written = {name: found for name in texts if (found := written_numbers(texts[name]))}
     marks.update(numbers.mark for numbers in written.values())

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.datasets.readers.isolated import isolated
-from app.datasets.readers.reading import Reading, no_rows
+from app.datasets.readers.reading import Reading, in_threads, no_rows
 from app.datasets.readers.text_column import blank_out
 from estimators.data.arrow import CATEGORY_KEY
 from estimators.data.column import level_text, plain_number
@@ -64,8 +63,8 @@ def _stata_dates(column: Any, display: str) -> Any:
 def read_spss(reading: Reading) -> Any:
     """The parser makes a Python object of each cell, so the rows of a large file are shared among processes."""
     shares = min(reading.path.stat().st_size // _SPSS_SHARE_BYTES + 1, pa.cpu_count(), 8)
-    with ThreadPoolExecutor(shares) as pool:
-        parts = [*pool.map(lambda share: isolated(partial(_spss_share, share, shares))(reading), range(shares))]
+    readers = [isolated(partial(_spss_share, share, shares)) for share in range(shares)]
+    parts = in_threads(lambda read: read(reading), readers, worthwhile=shares > 1)
     labels = {name: dict(pairs) for name, pairs in json.loads(parts[0].schema.metadata[b"labels"]).items()}
     table = _joined(parts)
     return _labelled_table(dict(zip(table.column_names, table.columns, strict=True)), labels, reading)

@@ -16,7 +16,6 @@ Mark = Literal[".", ","]
 """A decimal mark."""
 
 WHOLE_CODE = f"^{CODE.pattern}$"
-_FLOAT = pa.float64()
 _SURE_MARK = re.compile(r"\n\s*+[-+]?(?![1-9]\d{0,2}[.,]\d{3}(?!\d))\d*+([.,])\d")
 """The start of a cell whose mark cannot be one of thousands, as that of 7.903 can."""
 _RESPELLING = {",": bytes.maketrans(b",.", b".,"), None: bytes.maketrans(b".", b",")}
@@ -89,7 +88,8 @@ def _floats(texts: Any, mark: Mark | None) -> Any:
     is_filled = None if lengths.all() else pa.py_buffer(np.packbits(lengths > 0, bitorder="little"))
     if mark != ".":
         letters = pa.py_buffer(letters[: edges[-1]].to_pybytes().translate(_RESPELLING[mark]))
-    numbers = pa.Array.from_buffers(texts.type, len(texts), [is_filled, pa.py_buffer(edges), letters]).cast(_FLOAT)
+    respelled = pa.Array.from_buffers(texts.type, len(texts), [is_filled, pa.py_buffer(edges), letters])
+    numbers = respelled.cast(pa.float64())
     values = numbers.to_numpy(zero_copy_only=False)
 
     suspects = np.flatnonzero((values == np.floor(values)) & (lengths > 1))

@@ -87,11 +87,9 @@ def refusing_damage(reading: Reading, title: str) -> Iterator[None]:
         raise FitwireError("invalid_data", detail) from error
 
 
-def in_threads(
-    work: Callable[[_Item], _Result], items: Iterable[_Item], rows: int, fewest_rows: int = 40_000
-) -> list[_Result]:
+def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item], *, worthwhile: bool) -> list[_Result]:
     """Arrow's kernels release the interpreter lock, so columns can be worked on side by side."""
-    if rows < fewest_rows:  # On short columns, threads would only queue for the lock.
+    if not worthwhile:  # On short columns, threads would only queue for the lock.
         return list(map(work, items))
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         return list(pool.map(work, items))

@@ -34,7 +34,7 @@ def storable(table: Any, reading: Reading) -> Any:
             reading.note("column_skipped", message, field.name)
             return None
 
-    kept = list(filter(None, in_threads(convert, range(len(fields)), rows)))
+    kept = list(filter(None, in_threads(convert, range(len(fields)), worthwhile=rows >= 40_000)))
     if not kept:
         raise FitwireError("invalid_data", "No column holds plain numbers, text or dates. Flatten the table first.")
     return pa.table([array for _, array in kept], schema=pa.schema([field for field, _ in kept]))
